@@ -1,0 +1,1 @@
+"""Reading DBpedia's dump files."""

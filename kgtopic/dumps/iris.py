@@ -1,0 +1,60 @@
+"""IRIs, and the one spelling that every release's names are brought to.
+
+Inside kgtopic a resource goes by its title: the IRI less the namespace, percent-decoded once.
+"""
+
+import re
+from urllib.parse import unquote
+
+RESOURCE = "http://dbpedia.org/resource/"
+CATEGORY_PREFIX = "Category:"
+CATEGORY = RESOURCE + CATEGORY_PREFIX
+DBO = "http://dbpedia.org/ontology/"
+
+PREFIXES = {
+    "dbc": CATEGORY,
+    "dbr": RESOURCE,
+    "dbo": DBO,
+    "dbp": "http://dbpedia.org/property/",
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "dct": "http://purl.org/dc/terms/",
+    "foaf": "http://xmlns.com/foaf/0.1/",
+    "schema": "http://schema.org/",
+    "wd": "http://www.wikidata.org/entity/",
+    "dul": "http://www.ontologydesignpatterns.org/ont/dul/DUL.owl#",
+}
+
+# What DBpedia escapes from release 3.8 on, and the characters that no IRI may hold.
+_UNSAFE = re.compile(r'["#%<>?\[\\\]^`{|}\x00-\x20]')
+_PAGE_ADDRESS = re.compile(
+    r"^(?:https?://(?:dbpedia\.org/(?:resource|page)|en\.(?:m\.)?wikipedia\.org/wiki)/|dbr:)"
+)
+
+
+def full(name: str) -> str:
+    """Expand a prefixed name such as `dbo:Weapon`; anything else is returned as it is."""
+    prefix, colon, rest = name.partition(":")
+    return PREFIXES[prefix] + rest if colon and prefix in PREFIXES else name
+
+
+def short(iri: str) -> str:
+    """Abbreviate an IRI for people to read."""
+    for prefix, namespace in PREFIXES.items():
+        if iri.startswith(namespace):
+            return f"{prefix}:{unquote(iri.removeprefix(namespace))}"
+    return iri
+
+
+def title_of(name: str) -> str:
+    """The title behind what a user gives: an IRI in any release's spelling, or a title."""
+    title, is_address = _PAGE_ADDRESS.subn("", name.strip().removeprefix("<").removesuffix(">"))
+    # Wikipedia forbids `%` with two hex digits in a title, so decoding a bare title is safe too.
+    return unquote(title if is_address else name.strip()).replace(" ", "_")
+
+
+def iri_of(title: str, namespace: str = RESOURCE) -> str:
+    """The canonical IRI of a title."""
+    return namespace + _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", title)

@@ -1,0 +1,37 @@
+"""The class hierarchy."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import networkx as nx
+import pyoxigraph
+
+from kgtopic.dumps.iris import full
+from kgtopic.dumps.sources import chunks_of
+from kgtopic.errors import KgtopicError
+
+# DBpedia's own transitive type files follow both, so direct types must too to give equal classes.
+IMPLIES_CLASS = (full("rdfs:subClassOf"), full("owl:equivalentClass"))
+
+
+def read_hierarchy(path: Path) -> list[tuple[str, str]]:
+    """The (class, implied class) pairs of an ontology in RDF/XML."""
+    content = b"".join(chunk for chunk, _ in chunks_of(path))
+    try:
+        return [
+            (quad.subject.value, quad.object.value)
+            for quad in pyoxigraph.parse(content, pyoxigraph.RdfFormat.RDF_XML, lenient=True)
+            if quad.predicate.value in IMPLIES_CLASS
+            and isinstance(quad.subject, pyoxigraph.NamedNode)
+            and isinstance(quad.object, pyoxigraph.NamedNode)
+        ]
+    except SyntaxError as error:
+        raise KgtopicError(f"{path} is not an ontology in RDF/XML: {error}") from error
+
+
+def implied_classes(
+    classes: Iterable[str], hierarchy: Iterable[tuple[str, str]]
+) -> dict[str, set[str]]:
+    """Map each class to itself and all the classes that it implies."""
+    graph = nx.DiGraph(list(hierarchy))
+    return {iri: {iri, *(nx.descendants(graph, iri) if iri in graph else ())} for iri in classes}

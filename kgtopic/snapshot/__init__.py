@@ -1,0 +1,1 @@
+"""Snapshots: dumps compiled into memory-mapped arrays."""

@@ -1,0 +1,71 @@
+"""Reducing page links and anchor texts, the largest files of a dump, to counts as they stream."""
+
+import numpy as np
+import polars as pl
+
+from kgtopic.arrays import distinct, unpack
+
+PENDING_ROWS = 8_000_000
+
+
+class LinkCounter:
+    """Counts the distinct pages that link to each page.
+
+    Links wait in a buffer, where repeats are dropped. Once a file overflows it, a page's links
+    are those of the first file that gave any: DBpedia lists all of a page's links together.
+    """
+
+    def __init__(self) -> None:
+        self._pending: list[np.ndarray] = []
+        self._counts = np.zeros(0, np.int64)
+        self._in_this_file = np.zeros(0, bool)
+        self._in_earlier_files = np.zeros(0, bool)
+
+    def add(self, links: np.ndarray) -> None:
+        """Take packed (source, target) pairs."""
+        sources, _ = unpack(links)
+        self._in_earlier_files = _padded(self._in_earlier_files, int(sources.max(initial=0)) + 1)
+        self._pending.append(links[~self._in_earlier_files[sources]])
+        if sum(map(len, self._pending)) > PENDING_ROWS:
+            self._count_pending()
+
+    def end_file(self) -> None:
+        """Note that the next links come from another file."""
+        if self._in_this_file.any():
+            self._count_pending()
+            self._in_earlier_files |= _padded(self._in_this_file, len(self._in_earlier_files))
+            self._in_this_file = np.zeros(0, bool)
+
+    def counts(self, page_count: int) -> np.ndarray:
+        """The count of each page."""
+        self._count_pending()
+        return _padded(self._counts, page_count)
+
+    def _count_pending(self) -> None:
+        sources, targets = unpack(distinct(np.concatenate([np.zeros(0, np.int64), *self._pending])))
+        self._pending = []
+        counts = np.bincount(targets, minlength=len(self._counts))
+        self._counts = counts + _padded(self._counts, len(counts))
+        self._in_this_file = _padded(self._in_this_file, len(self._in_earlier_files))
+        self._in_this_file[sources] = True
+
+
+class AnchorCounter:
+    """Adds up how often each name is the text of a link to each page."""
+
+    def __init__(self) -> None:
+        self.tables: list[pl.DataFrame] = []
+        self._merged_rows = 0
+
+    def add(self, names: pl.DataFrame) -> None:
+        """Take rows made by `name_rows`."""
+        self.tables.append(names)
+        # Merging only when the rows have doubled keeps the total time linear.
+        if sum(map(len, self.tables)) > 2 * self._merged_rows + PENDING_ROWS:
+            merged = pl.concat(self.tables).group_by(pl.exclude("uses")).agg(pl.col("uses").sum())
+            self.tables = [merged.select(names.columns)]
+            self._merged_rows = merged.height
+
+
+def _padded(values: np.ndarray, size: int) -> np.ndarray:
+    return values if len(values) >= size else np.pad(values, (0, size - len(values)))

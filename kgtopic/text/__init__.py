@@ -1,0 +1,1 @@
+"""The one tokeniser, shared by the name index, the linker and the words view."""

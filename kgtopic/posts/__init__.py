@@ -1,0 +1,1 @@
+"""The one reader of posts: tables, platform exports, dates, labels and epochs."""

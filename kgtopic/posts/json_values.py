@@ -1,0 +1,97 @@
+"""Streaming the values of JSON, JSON Lines and a Twitter archive's `tweets.js`."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import IO, Any
+
+from kgtopic.errors import KgtopicError
+from kgtopic.posts.sources import LONGEST_LINE, line_chunks, too_long
+
+DEEPEST_NESTING = 500
+
+OPENING = re.compile(r'\s*(?:window\.[\w.]+\s*=\s*)?(?:(\[)\s*(?:[{"\]]|$)|\{\s*(?:["}]|$))')
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
+# Floats stay as written, so that a damaged id can be named.
+_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda name: None, strict=False)
+
+
+@dataclass(frozen=True)
+class Broken:
+    """Stands for a line that is not JSON."""
+
+    reason: str
+
+
+def json_values(stream: IO[bytes], opening: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each value, or each item of a top-level array, with the line that it starts on."""
+    start = OPENING.match(opening)
+    is_array = bool(start and start[1])
+    has_value_on_a_line = re.search(r"^\{.*\}[ \t\r]*$", opening, re.MULTILINE)
+    try:
+        if start and (is_array or not has_value_on_a_line) and not _is_one_long_line(opening, is_array):
+            yield from _in_document(stream, start.end(1) if is_array else 0, is_array, name)
+        else:
+            yield from _on_lines(stream, name)
+    except RecursionError as error:
+        raise KgtopicError(
+            f"{name} nests JSON more than {DEEPEST_NESTING} levels deep, the limit."
+        ) from error
+
+
+def _is_one_long_line(opening: str, is_array: bool) -> bool:
+    return not is_array and "\n" not in opening.strip()
+
+
+def _on_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, Any]]:
+    lines = chain.from_iterable(io.StringIO(chunk) for chunk in line_chunks(stream, name))
+    for number, line in enumerate(lines, 1):
+        rest = line.strip("\ufeff\x1e \t\r\n,")
+        at = 0
+        while at < len(rest):
+            try:
+                value, at = _DECODER.raw_decode(rest, at)
+            except ValueError:
+                yield number, Broken("not JSON")
+                break
+            yield number, value
+            if at < len(rest):
+                at = _after_space(rest, at)
+
+
+def _in_document(stream: IO[bytes], at: int, is_array: bool, name: str) -> Iterator[tuple[int, Any]]:
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    buffer, line, counted = text.read(1 << 20), 1, 0
+    while True:
+        at = _after_space(buffer, at)
+        line += buffer.count("\n", counted, at)
+        counted = at
+        if buffer.startswith("]" if is_array else ("[", ";"), at):
+            is_array = buffer[at] == "["
+            at += 1
+            continue
+        try:
+            value, at = _DECODER.raw_decode(buffer, at)
+        except ValueError as error:
+            # Only a failure near the buffer's end, or in an open string, may be for want of text.
+            position = getattr(error, "pos", at)
+            is_cut = len(buffer) - position < 16 or "Unterminated" in str(error)
+            if is_cut and len(buffer) - at > LONGEST_LINE:
+                raise too_long(name) from None
+            if more := text.read(max(len(buffer) - at, 1 << 20)) if is_cut else "":
+                buffer, at, counted = buffer[at:] + more, 0, 0
+                continue
+            if at == len(buffer) and not is_array:
+                text.detach()
+                return
+            line += buffer.count("\n", at, position)
+            reason = "it is cut short" if is_cut else getattr(error, "msg", error)
+            raise KgtopicError(f"{name}, line {line}, is not valid JSON: {reason}.") from error
+        yield line, value
+
+
+def _after_space(text: str, at: int) -> int:
+    return _BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]

@@ -1,0 +1,191 @@
+"""The reader that every command and every Python call gets its posts from."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from kgtopic import progress
+from kgtopic.errors import KgtopicError, listed
+from kgtopic.posts import formats
+from kgtopic.posts.cells import items_of, links_of
+from kgtopic.posts.cleaning import cleaned
+from kgtopic.posts.dates import DATE_ORDERS
+from kgtopic.posts.fields import FIELDS, checked_columns
+from kgtopic.posts.labels import parse_labels
+from kgtopic.posts.notes import Notes
+from kgtopic.posts.sources import PostFile, find_files
+from kgtopic.posts.tags import hashtags_in, mentions_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A path, folder, glob or `-`; a list of `Path`s; a data frame; a list of texts; or a reader.
+Posts = Any
+
+
+class PostReader:
+    """Streams posts from files, a data frame or a list of texts.
+
+    Every function that takes posts makes one of these; make your own to set its options.
+
+    `columns` maps a field, such as `text`, to the column that holds it. `date_order` is `dmy` or
+    `mdy`. `label_separator` parts the labels in a cell (empty: never part them). `format` is
+    `table`, `json` or `lines`. Each is worked out from the posts if not given.
+    """
+
+    def __init__(
+        self,
+        source: Posts,
+        *,
+        columns: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        label_separator: str | None = None,
+        format: str | None = None,
+    ) -> None:
+        for option, value, allowed in (
+            ("date_order", date_order, DATE_ORDERS),
+            ("format", format, formats.FORMATS),
+        ):
+            if value is not None and value not in allowed:
+                raise KgtopicError(f"{option} is one of {listed(allowed)}, not {value!r}.")
+        self._source = [Path(source)] if isinstance(source, str | os.PathLike) else source
+        if not hasattr(self._source, "columns"):
+            self._source = list(self._source)
+        self._columns = checked_columns(columns or {})
+        self._label_separator = label_separator
+        self._format = format
+        self.date_order = date_order
+        self._told: set[tuple[str, str]] = set()
+
+    @classmethod
+    def of(cls, posts: Posts) -> "PostReader":
+        """A reader of `posts`, which may be one already."""
+        return posts if isinstance(posts, cls) else cls(posts)
+
+    @cached_property
+    def files(self) -> list[PostFile]:
+        """The files that are read; none if the posts are in memory."""
+        source = self._source
+        if not isinstance(source, list) or not source or not isinstance(source[0], os.PathLike):
+            return []
+        found = [file for path in source for file in find_files(path, lambda: Path(self._spool.name))]
+        return list({(file.path.resolve(), file.member): file for file in found}.values())
+
+    @property
+    def name(self) -> str:
+        """What to call the posts in a message."""
+        return listed((file.name for file in self.files), 3) if self.files else "The input"
+
+    def request(self, fields: Sequence[str]) -> formats.Request:
+        """What to ask of a file to get `id`, `text` and `fields`."""
+        return formats.Request(list(dict.fromkeys(["id", "text", *fields])), self._columns, self._format)
+
+    def batches(self, fields: Sequence[str] = (), doing: str = "Reading") -> Iterator[pl.DataFrame]:
+        """Yield `id`, `text`, `usable` and `fields`, with a row for each post, usable or not."""
+        notes = Notes()
+        count = 0
+        for batch in self._unnumbered(self.request(fields), notes, doing):
+            yield numbered(batch, count)
+            count += batch.height
+        self.tell(notes)
+        if not count and self.files:
+            raise KgtopicError(f"{self.name} holds no posts.")
+
+    def tell(self, notes: Notes) -> None:
+        """Warn of the faults that an earlier pass has not warned of."""
+        for told in self._told & notes.counts.keys():
+            del notes.counts[told]
+        self._told.update(notes.counts)
+        notes.log()
+
+    def table(self, fields: Sequence[str] = ()) -> pl.DataFrame:
+        """All posts at once, with `labels` as lists."""
+        batches = list(self.batches(fields))
+        if not batches:
+            raise KgtopicError("There are no posts.")
+        posts = pl.concat(batches)
+        if "labels" in fields:
+            return posts.with_columns(parse_labels(posts["labels"], self._label_separator))
+        return posts
+
+    def labelled(self, fields: Sequence[str] = (), *, dated: bool = False) -> pl.DataFrame:
+        """The usable posts that have labels and, if `dated`, a date."""
+        posts = self.table(["labels", "date", *fields]).filter("usable")
+        notes = Notes()
+        for field, word in (("labels", "label"), ("date", "date"))[: 1 + dated]:
+            has_value = posts[field].is_not_null()
+            if not has_value.any() or (field == "labels" and not posts[field].list.len().sum()):
+                raise self.lacks(word)
+            notes.add(self.name, f"left out: no {word}", posts["line"].filter(~has_value))
+            posts = posts.filter(has_value)
+        self.tell(notes)
+        return posts
+
+    def lacks(self, field: str) -> KgtopicError:
+        """The error for posts that all lack a field."""
+        found = self._columns_found()
+        return KgtopicError(
+            f"{self.name}: no post has a {field} that can be read"
+            + (f" (columns found: {listed(found, 30)})" if found else "")
+            + f". If a column holds it, name that with --column {field}=NAME."
+        )
+
+    def _columns_found(self) -> list[str]:
+        request = self.request([])
+        next(self._unnumbered(request, Notes(), "Reading"), None)
+        return request.header
+
+    @cached_property
+    def _spool(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="kgtopic-")
+
+    def _unnumbered(self, request: formats.Request, notes: Notes, doing: str) -> Iterator[pl.DataFrame]:
+        if not self.files:
+            source = self._source
+            is_frame = hasattr(source, "columns")
+            cells = formats.frame_batches(source, request) if is_frame else formats.list_batches(source, request)
+            with progress.task(doing, len(source)) as advance:
+                for batch in cleaned(cells, self.name, request.fields, self.date_order, notes):
+                    yield batch
+                    advance(batch.height)
+            return
+        paths = dict.fromkeys(file.path for file in self.files)
+        with progress.task(doing, sum(path.stat().st_size for path in paths)) as advance:
+            for file in self.files:
+                with file.opened() as (stream, position):
+                    cells = formats.file_batches(file, stream, request)
+                    read = position() if file.member else 0
+                    for batch in cleaned(cells, file.name, request.fields, self.date_order, notes):
+                        yield batch
+                        advance(max(position() - read, 0))
+                        read = max(position(), read)
+
+
+def numbered(batch: pl.DataFrame, posts_before: int) -> pl.DataFrame:
+    """Give each post without an id its number among the posts, counting from 1."""
+    numbers = pl.int_range(pl.len()) + posts_before + 1
+    return batch.with_columns(pl.col("id").fill_null(numbers.cast(pl.String)))
+
+
+def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
+    """Read posts into a data frame, with the fields that they have, `hashtags` and `mentions`.
+
+    `options` are those of `PostReader`. Rows that cannot be used are left out, with a warning.
+    """
+    reader = PostReader(source, **options) if options else PostReader.of(source)
+    posts = reader.table(FIELDS).filter("usable").drop("usable", "line")
+    posts = posts.select(name for name in posts.columns if posts[name].is_not_null().any() or name == "text")
+    posts = posts.with_columns(hashtags=hashtags_in(pl.col("text")), mentions=mentions_in(pl.col("text")))
+    frame = posts.to_pandas()
+    for name in posts.columns:
+        if name in ("links", "media"):
+            parse = links_of if name == "links" else items_of
+            frame[name] = [None if cell is None else parse(cell) for cell in posts[name]]
+        elif posts[name].dtype == pl.List:
+            frame[name] = posts[name].to_list()
+    return frame

@@ -1,0 +1,145 @@
+"""Finding the files that hold posts, and opening them."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from kgtopic.errors import KgtopicError, listed, suggestion
+
+LONGEST_LINE = 32 << 20
+_CHUNK = 1 << 20
+
+_ENDINGS = r"(?:\.(?:gz|bz2|xz|zst))?"
+_POST_FILE = re.compile(
+    r"(?:[^.~_].*\.(?:csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods)"
+    rf"|tweets?(?:-part\d+)?\.js){_ENDINGS}",
+    re.IGNORECASE,
+)
+_ABOUT_THE_FOLDER = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
+
+
+def _zstandard(file: IO[bytes]) -> IO[bytes]:
+    import pyarrow as pa
+
+    return io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
+
+
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _zstandard,
+} | {b"BZh%d1AY" % level: bz2.open for level in range(1, 9)}
+
+
+@dataclass(frozen=True)
+class PostFile:
+    """A file of posts, or a member of a zip file."""
+
+    name: str
+    path: Path
+    member: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        """The ending that names the format, such as `csv` for `posts.csv.gz`."""
+        return Path(re.sub(f"{_ENDINGS}$", "", self.name.lower())).suffix.lstrip(".")
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], int]]]:
+        """The unpacked bytes, and a function that says how many stored bytes have been read."""
+        try:
+            with ExitStack() as stack:
+                stream: Any = stack.enter_context(self.path.open("rb"))
+                position = stream.tell
+                if self.member:
+                    stream = stack.enter_context(zipfile.ZipFile(stream).open(self.member))
+                opening = stream.peek(8)
+                for magic, unpack in _UNPACKERS.items():
+                    if opening.startswith(magic):
+                        stream = unpack(stream)
+                yield stream, position
+        except UnicodeDecodeError as error:
+            raise KgtopicError(
+                f"{self.name} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
+            ) from error
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+            raise KgtopicError(f"Cannot read {self.name}: {error}") from error
+
+
+def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]:
+    """The files at a path, in a folder, a zip file or a glob; `-` is standard input."""
+    path = Path(pattern).expanduser()
+    if str(pattern) == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
+        # A pipe can be read once only, and some work takes several passes.
+        copy = Path(tempfile.mkdtemp(dir=spool())) / "posts"
+        with ExitStack() as stack:
+            piped = sys.stdin.buffer if str(pattern) == "-" else path.open("rb")
+            shutil.copyfileobj(stack.enter_context(piped), stack.enter_context(copy.open("wb")))
+        return [PostFile("standard input" if str(pattern) == "-" else str(path), copy)]
+    if path.is_dir():
+        inside = {str(f.relative_to(path)): f for f in path.rglob("*") if f.is_file()}
+        return [PostFile(str(inside[name]), inside[name]) for name in _with_posts(inside, path)]
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            members = _with_posts(archive.namelist(), path)
+        return [PostFile(f"{path}/{member}", path, member) for member in members]
+    if path.exists():
+        return [PostFile(str(path), path)]
+    if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
+        return [file for match in sorted(matches, key=_natural) for file in find_files(match, spool)]
+    beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+    raise KgtopicError(f"{str(path)[:200]} does not exist.{suggestion(path.name, beside)}")
+
+
+def line_chunks(stream: IO[bytes], name: str) -> Iterator[str]:
+    """Yield runs of whole lines."""
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    try:
+        while chunk := text.read(_CHUNK):
+            rest_of_line = text.readline(LONGEST_LINE)
+            if len(rest_of_line) == LONGEST_LINE:
+                raise too_long(name)
+            yield chunk + rest_of_line
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def too_long(name: str) -> KgtopicError:
+    """The refusal of a line or a JSON value past the limit."""
+    return KgtopicError(
+        f"{name} has a line or a JSON value of over {LONGEST_LINE:,} characters, the limit. "
+        "Write one post on each line."
+    )
+
+
+def _with_posts(names: Any, folder: Path) -> list[str]:
+    visible = [name for name in names if not re.search(r"(?:^|/)(?:\.|__)", name)]
+    found = [
+        name
+        for name in visible
+        if _POST_FILE.fullmatch(Path(name).name) and not _ABOUT_THE_FOLDER.match(Path(name).name)
+    ]
+    if not found:
+        raise KgtopicError(f"Found no file of posts in {folder}. It holds: {listed(visible)}.")
+    # A Twitter archive has other JSON and text files beside its tweets.
+    return sorted([name for name in found if name.endswith(".js")] or found, key=_natural)
+
+
+def _natural(name: str) -> list[str]:
+    """Sorts `part-2` before `part-10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

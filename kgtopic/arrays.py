@@ -52,3 +52,12 @@ def positions_in(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.full(len(values), -1)
     positions = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
     return np.where(ordered[positions] == values, positions, -1)
+
+
+def numbered_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys in order. Return each key's number, and a place of each number."""
+    order = np.argsort(keys)
+    opens = opens_run(keys[order])
+    numbers = np.empty(len(keys), np.int64)
+    numbers[order] = np.cumsum(opens) - 1
+    return numbers, order[opens]

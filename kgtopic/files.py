@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,3 +34,25 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_file(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
+    """`whole_file`, or standard output for `None` and `-`."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with whole_file(Path(path)) as file:
+            yield file
+
+
+def output_folder(path: str | os.PathLike[str]) -> Path:
+    """Check, before the work starts, that a folder can be written to."""
+    folder = Path(path)
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise KgtopicError(
+            f"Cannot write to the folder {folder}: {nearest} is a file, or read-only."
+        )
+    return folder

@@ -58,7 +58,9 @@ class DayMonthOrder:
                     f"{self._name} has dates with the day first ({self._proofs['dmy']}) and with "
                     f"the month first ({self._proofs['mdy']}). Write them as YYYY-MM-DD."
                 )
-            self._undecided = self._undecided or example((first != second) & (first <= 12) & (second <= 12))
+            self._undecided = self._undecided or example(
+                (first != second) & (first <= 12) & (second <= 12)
+            )
         return self.order is not None or self._undecided is None
 
     def ambiguity(self) -> KgtopicError:
@@ -114,10 +116,14 @@ def _from_numbers(texts: pl.Series) -> pl.Series:
         ),
     )
     compact = pl.coalesce(
-        (digits + rest).str.extract(r"^(?:19|20)\d{12}$", 0).str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+        (digits + rest)
+        .str.extract(r"^(?:19|20)\d{12}$", 0)
+        .str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
         for rest in ("0101000000", "000000", "")
     )
-    frame = pl.DataFrame({"text": texts, "number": texts.str.replace(",", ".").cast(pl.Float64, strict=False)})
+    frame = pl.DataFrame(
+        {"text": texts, "number": texts.str.replace(",", ".").cast(pl.Float64, strict=False)}
+    )
     if frame["number"].is_null().all():
         return frame["number"].cast(_TIME)
     # A spreadsheet rounds a long number to `1.6E+09`, which is years off.

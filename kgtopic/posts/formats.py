@@ -87,7 +87,9 @@ def parquet_batches(
         names = {key: header[at] for key, at in request.positions(header, name).items()}
         skipped = range(row_groups.start if row_groups else 0)
         line = 1 + sum(parquet.metadata.row_group(group).num_rows for group in skipped)
-        for batch in parquet.iter_batches(BATCH_POSTS, row_groups, list(set(names.values())), False):
+        for batch in parquet.iter_batches(
+            BATCH_POSTS, row_groups, list(set(names.values())), False
+        ):
             frame = pl.DataFrame(batch)
             yield _numbered({key: as_cells(frame[name]) for key, name in names.items()}, line)
             line += frame.height
@@ -121,7 +123,9 @@ def _format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
     if suffix in ("csv", "tsv", "tab") or chosen.get("text"):
         return "table"
     # Among plain lines, one that happens to read `post` is no header.
-    rows = (row for d in tables.DELIMITERS for _, row in islice(tables.delimited_rows([opening], d), 10))
+    rows = (
+        row for d in tables.DELIMITERS for _, row in islice(tables.delimited_rows([opening], d), 10)
+    )
     has_header = any(header_score(row, chosen) > 1 for row in rows)
     opens_with_header = header_score(opening.splitlines()[:1], chosen)
     delimiter = tables.even_delimiter(opening)

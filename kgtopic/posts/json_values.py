@@ -32,7 +32,11 @@ def json_values(stream: IO[bytes], opening: str, name: str) -> Iterator[tuple[in
     is_array = bool(start and start[1])
     has_value_on_a_line = re.search(r"^\{.*\}[ \t\r]*$", opening, re.MULTILINE)
     try:
-        if start and (is_array or not has_value_on_a_line) and not _is_one_long_line(opening, is_array):
+        if (
+            start
+            and (is_array or not has_value_on_a_line)
+            and not _is_one_long_line(opening, is_array)
+        ):
             yield from _in_document(stream, start.end(1) if is_array else 0, is_array, name)
         else:
             yield from _on_lines(stream, name)
@@ -62,7 +66,9 @@ def _on_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, Any]]:
                 at = _after_space(rest, at)
 
 
-def _in_document(stream: IO[bytes], at: int, is_array: bool, name: str) -> Iterator[tuple[int, Any]]:
+def _in_document(
+    stream: IO[bytes], at: int, is_array: bool, name: str
+) -> Iterator[tuple[int, Any]]:
     text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     buffer, line, counted = text.read(1 << 20), 1, 0
     while True:

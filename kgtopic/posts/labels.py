@@ -43,7 +43,9 @@ def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
         for cell, items in final.items()
     ]
     table = pl.Series([*values, [] if has_several else None], dtype=pl.List(pl.String))
-    rows = cells.replace_strict(list(final), range(len(final)), default=len(final), return_dtype=pl.Int64)
+    rows = cells.replace_strict(
+        list(final), range(len(final)), default=len(final), return_dtype=pl.Int64
+    )
     return table.gather(rows.fill_null(len(final))).alias("labels")
 
 

@@ -3,7 +3,9 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +75,9 @@ class PostReader:
         source = self._source
         if not isinstance(source, list) or not source or not isinstance(source[0], os.PathLike):
             return []
-        found = [file for path in source for file in find_files(path, lambda: Path(self._spool.name))]
+        found = [
+            file for path in source for file in find_files(path, lambda: Path(self._spool.name))
+        ]
         return list({(file.path.resolve(), file.member): file for file in found}.values())
 
     @property
@@ -83,7 +87,9 @@ class PostReader:
 
     def request(self, fields: Sequence[str]) -> formats.Request:
         """What to ask of a file to get `id`, `text` and `fields`."""
-        return formats.Request(list(dict.fromkeys(["id", "text", *fields])), self._columns, self._format)
+        return formats.Request(
+            list(dict.fromkeys(["id", "text", *fields])), self._columns, self._format
+        )
 
     def batches(self, fields: Sequence[str] = (), doing: str = "Reading") -> Iterator[pl.DataFrame]:
         """Yield `id`, `text`, `usable` and `fields`, with a row for each post, usable or not."""
@@ -113,7 +119,9 @@ class PostReader:
             return posts.with_columns(parse_labels(posts["labels"], self._label_separator))
         return posts
 
-    def labelled(self, fields: Sequence[str] = (), *, dated: bool = False) -> pl.DataFrame:
+    def labelled(
+        self, fields: Sequence[str] = (), *, dated: bool = False, keep_unlabelled: bool = False
+    ) -> pl.DataFrame:
         """The usable posts that have labels and, if `dated`, a date."""
         posts = self.table(["labels", "date", *fields]).filter("usable")
         notes = Notes()
@@ -121,10 +129,16 @@ class PostReader:
             has_value = posts[field].is_not_null()
             if not has_value.any() or (field == "labels" and not posts[field].list.len().sum()):
                 raise self.lacks(word)
-            notes.add(self.name, f"left out: no {word}", posts["line"].filter(~has_value))
-            posts = posts.filter(has_value)
+            if field == "date" or not keep_unlabelled:
+                notes.add(self.name, f"left out: no {word}", posts["line"].filter(~has_value))
+                posts = posts.filter(has_value)
         self.tell(notes)
         return posts
+
+    def has(self, field: str) -> bool:
+        """Whether any of the first posts has a field."""
+        batches = self._unnumbered(self.request([field]), Notes(), "Reading")
+        return any(batch[field].str.contains(r"\w").any() for batch in islice(batches, 1))
 
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""
@@ -144,11 +158,17 @@ class PostReader:
     def _spool(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="kgtopic-")
 
-    def _unnumbered(self, request: formats.Request, notes: Notes, doing: str) -> Iterator[pl.DataFrame]:
+    def _unnumbered(
+        self, request: formats.Request, notes: Notes, doing: str
+    ) -> Iterator[pl.DataFrame]:
         if not self.files:
             source = self._source
             is_frame = hasattr(source, "columns")
-            cells = formats.frame_batches(source, request) if is_frame else formats.list_batches(source, request)
+            cells = (
+                formats.frame_batches(source, request)
+                if is_frame
+                else formats.list_batches(source, request)
+            )
             with progress.task(doing, len(source)) as advance:
                 for batch in cleaned(cells, self.name, request.fields, self.date_order, notes):
                     yield batch
@@ -179,8 +199,12 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
     """
     reader = PostReader(source, **options) if options else PostReader.of(source)
     posts = reader.table(FIELDS).filter("usable").drop("usable", "line")
-    posts = posts.select(name for name in posts.columns if posts[name].is_not_null().any() or name == "text")
-    posts = posts.with_columns(hashtags=hashtags_in(pl.col("text")), mentions=mentions_in(pl.col("text")))
+    posts = posts.select(
+        name for name in posts.columns if posts[name].is_not_null().any() or name == "text"
+    )
+    posts = posts.with_columns(
+        hashtags=hashtags_in(pl.col("text")), mentions=mentions_in(pl.col("text"))
+    )
     frame = posts.to_pandas()
     for name in posts.columns:
         if name in ("links", "media"):
@@ -189,3 +213,9 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
         elif posts[name].dtype == pl.List:
             frame[name] = posts[name].to_list()
     return frame
+
+
+def last_day(posts: pl.DataFrame) -> date | None:
+    """The day of the last post, if any has a date."""
+    days = posts["date"].dt.date().drop_nulls().top_k(1) if "date" in posts else []
+    return next(iter(days), None)

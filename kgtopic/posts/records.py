@@ -20,7 +20,9 @@ _ADDED_FIELDS = ("labels", "links")
 class Records:
     """Reads the wanted fields of the posts among one file's JSON values."""
 
-    def __init__(self, fields: Collection[str], chosen: Mapping[str, str], name: str, keys_seen: list[str]) -> None:
+    def __init__(
+        self, fields: Collection[str], chosen: Mapping[str, str], name: str, keys_seen: list[str]
+    ) -> None:
         self._fields, self._chosen, self._name = fields, chosen, name
         self._keys_of = lru_cache(maxsize=256)(self._match)
         self._keys_seen = keys_seen
@@ -40,7 +42,9 @@ class Records:
             }
             yield pl.DataFrame({**columns, "line": [line for line, _ in batch]})
         if self._keys_seen:
-            match_columns(self._keys_seen, self._chosen.keys() & self._fields, self._chosen, self._name)
+            match_columns(
+                self._keys_seen, self._chosen.keys() & self._fields, self._chosen, self._name
+            )
 
     def _refuse(self) -> None:
         if not self._keys_seen:

@@ -100,7 +100,9 @@ def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]
     if path.exists():
         return [PostFile(str(path), path)]
     if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
-        return [file for match in sorted(matches, key=_natural) for file in find_files(match, spool)]
+        return [
+            file for match in sorted(matches, key=_natural) for file in find_files(match, spool)
+        ]
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
     raise KgtopicError(f"{str(path)[:200]} does not exist.{suggestion(path.name, beside)}")
 

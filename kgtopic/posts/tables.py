@@ -21,7 +21,9 @@ ROWS_SEARCHED = 50
 def delimiter_of(opening: str, chosen: Mapping[str, str]) -> str | None:
     """The delimiter under which one of the first rows is most like a header, if any is."""
     scores = {
-        delimiter: max((header_score(row, chosen) for row in _first_rows(opening, delimiter)), default=0)
+        delimiter: max(
+            (header_score(row, chosen) for row in _first_rows(opening, delimiter)), default=0
+        )
         for delimiter in DELIMITERS
     }
     best = max(scores, key=scores.__getitem__)
@@ -80,7 +82,9 @@ def sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Row]]]:
         raise KgtopicError(f"Cannot read {name} as a spreadsheet: {error}") from error
 
 
-def split_header(rows: Iterator[Row], chosen: Mapping[str, str], name: str) -> tuple[list[str], Iterator[Row]]:
+def split_header(
+    rows: Iterator[Row], chosen: Mapping[str, str], name: str
+) -> tuple[list[str], Iterator[Row]]:
     """The header, and the rows below it."""
     first = list(islice(rows, ROWS_SEARCHED))
     scores = [header_score(cells, chosen) for _, cells in first]
@@ -114,8 +118,12 @@ def row_batches(
             lines.append(line)
             problems.append(problem)
             kept.append(cells)
-        columns = {field: column_of([cells[at] for cells in kept]) for field, at in positions.items()}
-        yield pl.DataFrame({**columns, "line": pl.Series(lines, dtype=pl.Int64), "problem": column_of(problems)})
+        columns = {
+            field: column_of([cells[at] for cells in kept]) for field, at in positions.items()
+        }
+        yield pl.DataFrame(
+            {**columns, "line": pl.Series(lines, dtype=pl.Int64), "problem": column_of(problems)}
+        )
 
 
 def _first_rows(opening: str, delimiter: str) -> Iterator[Sequence[str]]:
@@ -125,6 +133,8 @@ def _first_rows(opening: str, delimiter: str) -> Iterator[Sequence[str]]:
 def _with_stray_quotes(line: str, delimiter: str) -> list[str]:
     cells = line.rstrip("\r\n").split(delimiter)
     return [
-        cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1] else cell
+        cell[1:-1]
+        if len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1]
+        else cell
         for cell in cells
     ]

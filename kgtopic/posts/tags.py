@@ -11,7 +11,12 @@ _MENTION = r"\B[@＠]\w+(?:[.@-]\w+)*"
 def folded(tags: pl.Expr) -> pl.Expr:
     """Tags in the one spelling by which they are compared, without the sign."""
     plain = tags.str.normalize("NFKC").str.to_lowercase()
-    return plain.str.replace_all(r"[\x{FE00}-\x{FE0F}]", "").str.strip_chars().str.strip_prefix("#").str.strip_prefix("@")
+    return (
+        plain.str.replace_all(r"[\x{FE00}-\x{FE0F}]", "")
+        .str.strip_chars()
+        .str.strip_prefix("#")
+        .str.strip_prefix("@")
+    )
 
 
 def hashtags_in(texts: pl.Expr) -> pl.Expr:

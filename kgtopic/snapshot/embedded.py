@@ -4,15 +4,20 @@ Entities and features are integer ids, which hold within one snapshot only.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kgtopic.archive import read_archive
-from kgtopic.dumps.iris import CATEGORY, iri_of, title_of
+from kgtopic.arrays import distinct
+from kgtopic.dumps.iris import CATEGORY, CATEGORY_PREFIX, iri_of, title_of
 from kgtopic.errors import KgtopicError
+from kgtopic.snapshot.counting import sharing_counts, sibling_counts
+from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.names import NameIndex
 from kgtopic.snapshot.tables import IdLists, Strings, parts_of
 
@@ -23,6 +28,18 @@ FORMAT_VERSION = 1
 
 GRAPH_VIEWS = ("Cat", "Prop", "Res", "Cls")
 _SOURCE_OF_VIEW = {"Cls": "instance types", "Cat": "article categories"}
+
+# Numerators and denominators.
+Fraction = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Roots:
+    """The categories and classes that a topic graph grows from, as ids."""
+
+    categories: tuple[int, ...]
+    classes: tuple[int, ...]
+    depth: int
 
 
 class Snapshot:
@@ -44,15 +61,15 @@ class Snapshot:
         self.names = NameIndex(parts_of("names", arrays))
 
         self._arrays = arrays
-        self.entity_titles = Strings(parts_of("entities", arrays))
-        self.category_titles = Strings(parts_of("categories", arrays))
-        self.class_iris = Strings(parts_of("classes", arrays))
+        self._entity_titles = Strings(parts_of("entities", arrays))
+        self._category_titles = Strings(parts_of("categories", arrays))
+        self._class_iris = Strings(parts_of("classes", arrays))
         self._property_iris = Strings(parts_of("properties", arrays))
         self._redirect_titles = Strings(parts_of("redirects", arrays))
         self._descriptions = Strings(parts_of("descriptions", arrays))
-        self.broader = IdLists(**parts_of("broader", arrays))
-        self.narrower = IdLists(**parts_of("narrower", arrays))
-        self.members = IdLists(**parts_of("category_entities", arrays))
+        self._broader = IdLists(**parts_of("broader", arrays))
+        self._narrower = IdLists(**parts_of("narrower", arrays))
+        self._members = IdLists(**parts_of("category_entities", arrays))
         self._categories = IdLists(**parts_of("entity_categories", arrays))
         self._properties = IdLists(**parts_of("entity_properties", arrays))
         self._profile_classes = IdLists(**parts_of("profile_classes", arrays))
@@ -65,12 +82,13 @@ class Snapshot:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self.path, self.identity)
+        # By name, because another machine keeps its snapshots in another folder.
+        return _reopen, (self.path.name, self.identity)
 
     def find_entities(self, names: Sequence[str]) -> np.ndarray:
         """The entity behind each IRI or title, through redirects; -1 where there is none."""
         titles = [title_of(name) for name in names]
-        entities = self.entity_titles.find(titles)
+        entities = self._entity_titles.find(titles)
         unknown = np.flatnonzero(entities < 0)
         redirects = self._redirect_titles.find(titles[position] for position in unknown)
         found = redirects >= 0
@@ -79,7 +97,7 @@ class Snapshot:
 
     def width(self, view: str) -> int:
         """How many features of a view the snapshot has."""
-        return len(self._feature_names(view))
+        return len(self.feature_names(view))
 
     def features(self, view: str, entities: np.ndarray) -> "csr_array":
         """An (entities x features) matrix with a 1 for each feature that an entity has."""
@@ -94,23 +112,65 @@ class Snapshot:
 
     def iris(self, view: str, features: np.ndarray) -> list[str]:
         """The IRI of each feature; the features of `Res` are the entities."""
-        names = self._feature_names(view).take(features)
+        names = self.feature_names(view).take(features)
         if view == "Cat":
             return [iri_of(title, CATEGORY) for title in names]
         return list(map(iri_of, names)) if view == "Res" else names
 
-    def totals(self, view: str) -> np.ndarray:
-        """How many entities have each feature of `Cls` or `Prop`."""
-        return self._arrays["classes.total" if view == "Cls" else "properties.total"]
+    def find(self, view: str, iris: Sequence[str]) -> np.ndarray:
+        """The id of each feature, or -1."""
+        if view == "Res":
+            return self.find_entities(iris)
+        names = (
+            [title_of(iri).removeprefix(CATEGORY_PREFIX) for iri in iris] if view == "Cat" else iris
+        )
+        return self.feature_names(view).find(names)
 
-    def instances(self, classes: np.ndarray) -> np.ndarray:
-        """The entities that are of any of the classes."""
-        if not len(classes):
-            return np.zeros(0, np.int64)
-        matches = np.zeros(len(self._profile_classes.offsets) - 1, bool)
-        profile, ids = self._profile_classes.pairs(np.arange(len(matches)))
-        matches[profile[np.isin(ids, classes)]] = True
-        return np.flatnonzero(matches.take(self._arrays["entity_profile"]))
+    def topic_categories(self, roots: Roots) -> np.ndarray:
+        """The root categories, and those up to `roots.depth` steps below them."""
+        found = frontier = distinct(np.array(roots.categories, np.int64))
+        for _ in range(roots.depth):
+            frontier = np.setdiff1d(self._narrower.pairs(frontier)[1], found)
+            if not len(frontier):
+                break
+            found = np.union1d(found, frontier)
+        return found
+
+    def parents(self, categories: np.ndarray) -> "csr_array":
+        """A (categories x all categories) matrix with a 1 for each `skos:broader` category."""
+        return self._broader.matrix(categories, self.width("Cat"))
+
+    def topic_entities(self, roots: Roots) -> np.ndarray:
+        """The entities in any of a topic's categories, or of any of its classes."""
+        is_member = np.zeros(self.width("Res"), bool)
+        if roots.classes:
+            matches = np.zeros(len(self._profile_classes.offsets) - 1, bool)
+            profile, ids = self._profile_classes.pairs(np.arange(len(matches)))
+            matches[profile[np.isin(ids, roots.classes)]] = True
+            is_member = matches.take(self._arrays["entity_profile"])
+        is_member[self._members.pairs(self.topic_categories(roots))[1]] = True
+        return np.flatnonzero(is_member)
+
+    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> Fraction:
+        """The counts behind the weight of each feature of `Cls`, `Prop` or `Cat`.
+
+        `entities` are the topic's entities.
+        """
+        if view == "Cat":
+            categories = self.topic_categories(roots)
+            counts = sibling_counts(categories, self._broader, self._narrower, self._members)
+            return counts, np.full(len(counts), len(entities))
+        if view == "Prop":
+            counts = np.bincount(self._properties.pairs(entities)[1], minlength=self.width(view))
+            return counts, self._arrays["properties.total"]
+        sizes = np.bincount(self._arrays["entity_profile"][entities])
+        profile, ids = self._profile_classes.pairs(np.arange(len(sizes)))
+        return np.bincount(ids, sizes[profile], self.width(view)), self._arrays["classes.total"]
+
+    def sharing_counts(self, entities: np.ndarray) -> Fraction:
+        """For each entity, how many share a category with it, and how many have a category."""
+        counts = sharing_counts(entities, self._categories, self._members)
+        return counts, np.full(len(counts), self.counts["entities with a category"])
 
     def descriptions(self, entities: np.ndarray) -> list[str]:
         """Each entity's short abstract, or an empty string."""
@@ -130,17 +190,19 @@ class Snapshot:
                 f"{_SOURCE_OF_VIEW[view]} file."
             )
 
-    def _feature_names(self, view: str) -> Strings:
+    def feature_names(self, view: str) -> Strings:
+        """The titles of all entities or categories, or the IRIs of all classes or properties."""
         return {
-            "Res": self.entity_titles,
-            "Cls": self.class_iris,
-            "Cat": self.category_titles,
+            "Res": self._entity_titles,
+            "Cls": self._class_iris,
+            "Cat": self._category_titles,
             "Prop": self._property_iris,
         }[view]
 
 
-def _reopen(path: Path, identity: str) -> Snapshot:
-    snapshot = Snapshot(path)
+@lru_cache(maxsize=4)
+def _reopen(file_name: str, identity: str) -> Snapshot:
+    snapshot = Snapshot(snapshot_folder() / file_name)
     if snapshot.identity != identity:
-        raise KgtopicError(f"Snapshot {snapshot.name} has been replaced by another graph.")
+        raise KgtopicError(f"Snapshot {snapshot.name} is not the graph that the work began with.")
     return snapshot

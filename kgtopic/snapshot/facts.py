@@ -19,8 +19,8 @@ from kgtopic.dumps.ontology import IMPLIES_CLASS, read_hierarchy
 from kgtopic.errors import listed
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.forms import name_rows
-from kgtopic.snapshot.names import Source
 from kgtopic.snapshot.link_counts import AnchorCounter, LinkCounter
+from kgtopic.snapshot.names import Source
 from kgtopic.snapshot.tables import StringsWriter
 
 logger = logging.getLogger(__name__)
@@ -61,14 +61,19 @@ class Interner:
         self._dtype = pl.Categorical(self._categories)
         # Polars forgets the strings once no series of their type is left.
         self._keep_alive = pl.Series([""], dtype=self._dtype)
+        self._highest_ids = [0]
 
     def ids(self, strings: pl.Series) -> np.ndarray:
         """The id of each string. Safe to call from several threads."""
-        return strings.cast(self._dtype).to_physical().to_numpy().astype(np.int32)
+        ids = strings.cast(self._dtype).to_physical().to_numpy().astype(np.int32)
+        self._highest_ids.append(int(ids.max(initial=0)))
+        return ids
 
     def strings(self) -> pl.Series:
         """All strings, by id. Id 0 is the empty string."""
-        return self._categories.to_series().fill_null("")
+        # Several times faster than `to_series`, which goes through Python objects.
+        ids = pl.int_range(max(self._highest_ids) + 1, dtype=pl.UInt32, eager=True)
+        return ids.cat.to(self._dtype).cast(pl.String)
 
 
 @dataclass

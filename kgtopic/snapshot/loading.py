@@ -47,10 +47,10 @@ def load_dump(
             "with full IRIs."
         )
     with progress.task("Indexing", 4) as advance:
+        missing = _missing(facts)
         pages = classify_pages(facts)
         if not any((pages.entity[pairs >> 32] >= 0).any() for pairs in facts.take("labels")):
             raise _no_labels(files)
-        missing = _missing(facts)
         advance(1)
         graph = graph_arrays(facts, pages)
         advance(1)

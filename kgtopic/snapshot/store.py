@@ -1,30 +1,36 @@
 """The folder where snapshots are kept, one file each."""
 
 import logging
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
+from typing import Protocol, TypeAlias, runtime_checkable
 
-from kgtopic.dumps.catalogue import release_for, releases
+from kgtopic.dumps.catalogue import release_date, release_for, releases
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import PARTIAL_SUFFIX
 from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.home import snapshot_folder
 
 logger = logging.getLogger(__name__)
 
 _SUFFIX = ".snapshot"
 
+# A snapshot or its name; else where to choose one by date: on an endpoint, or for `None` here.
+Dump: TypeAlias = "str | Snapshot | Store | None"
 
-def snapshot_folder() -> Path:
-    """`$KGTOPIC_HOME`, by default the platform's data folder."""
-    if home := os.environ.get("KGTOPIC_HOME"):
-        return Path(home).expanduser()
-    from platformdirs import user_data_path
 
-    return user_data_path("kgtopic", appauthor=False)
+@runtime_checkable
+class Store(Protocol):
+    """Where snapshots are, if not on this machine."""
+
+    def dates(self) -> dict[str, date]:
+        """The date of each dump, by name."""
+
+    def open(self, name: str) -> Snapshot:
+        """The snapshot of a dump."""
 
 
 def snapshot_path(name: str) -> Path:
@@ -58,30 +64,33 @@ def remove_snapshot(name: str) -> None:
     _existing(name).unlink()
 
 
-def snapshot_for(dump: str | Snapshot | None, last_day: date | None, way_out: str = "") -> Snapshot:
+def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapshot:
     """The snapshot named, or else the newest one dated on or before the last training post."""
-    if dump is not None:
+    if isinstance(dump, str | Snapshot):
         return open_snapshot(dump)
-    snapshots = list_snapshots()
-    loaded = listed(f"{snapshot.name} ({snapshot.date})" for snapshot in snapshots)
+    dates = (
+        dump.dates() if dump else {snapshot.name: snapshot.date for snapshot in list_snapshots()}
+    )
+    loaded = listed(f"{name} ({day})" for name, day in dates.items())
     if last_day is None:
         raise KgtopicError(
             "The posts have no dates to choose a snapshot by. Name one with --dump; "
             f"loaded: {loaded}. {way_out}".strip()
         )
-    if earlier := [snapshot for snapshot in snapshots if snapshot.date <= last_day]:
-        logger.info("Using snapshot %s of %s.", earlier[-1].name, earlier[-1].date)
-        return earlier[-1]
+    if earlier := [(day, name) for name, day in dates.items() if day <= last_day]:
+        day, name = max(earlier)
+        logger.info("Using snapshot %s of %s.", name, day)
+        return dump.open(name) if dump else open_snapshot(name)
     if release := release_for(last_day):
-        remedy = (
-            f"Fetch DBpedia {release.name} from {release.folder} and run "
-            f"`kgtopic dump load {release.name} FOLDER`"
-        )
+        remedy = f"Run `kgtopic dump fetch {release.name}`, or name a later snapshot with --dump."
     else:
-        remedy = f"No release is that old: fetch the first, {releases()[0].name}"
+        first = releases()[0].name
+        remedy = (
+            f"No release is that old: run `kgtopic dump fetch {first}` and give --dump {first}."
+        )
     raise KgtopicError(
         f"No snapshot is dated on or before the last training post, {last_day} (loaded: {loaded}). "
-        f"{remedy}, or name a later snapshot with --dump. {way_out}".strip()
+        f"{remedy} {way_out}".strip()
     )
 
 
@@ -102,9 +111,10 @@ def writing() -> Iterator[None]:
 def _existing(name: str) -> Path:
     path = snapshot_path(name)
     if not path.exists():
+        how = f"fetch {name}" if release_date(name) else f"load {name} FOLDER --date YYYY-MM-DD"
         raise KgtopicError(
             f"There is no snapshot named {name} in {path.parent}; loaded: "
             f"{listed(snapshot.name for snapshot in list_snapshots())}. "
-            f"Load it with `kgtopic dump load {name} FOLDER`."
+            f"Get it with `kgtopic dump {how}`."
         )
     return path

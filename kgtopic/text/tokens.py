@@ -30,6 +30,7 @@ class Characters:
     codes: np.ndarray
     flags: np.ndarray
     silent: np.ndarray
+    letters: np.ndarray
     keys: SpanKeys
 
     @classmethod
@@ -47,6 +48,7 @@ class Characters:
             _keep_double_plus(joined, entries)
         flags = entries.astype(np.uint8)
         letters = entries >> 8
+        letters = letters.compress(letters != 0)
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         return cls(
             joined=joined,
@@ -54,7 +56,8 @@ class Characters:
             codes=codes,
             flags=flags,
             silent=np.flatnonzero((flags & SILENT) != 0),
-            keys=SpanKeys(letters.compress(letters != 0)),
+            letters=letters,
+            keys=SpanKeys(letters),
         )
 
 
@@ -151,11 +154,13 @@ class Tokens:
         )
         return Tokens(self.characters, start, end)
 
-    def spellings(self, tokens: np.ndarray) -> list[str]:
-        """The given tokens as they were written."""
-        joined = self.characters.joined
-        spans = zip(self.start[tokens].tolist(), self.end[tokens].tolist(), strict=True)
-        return [joined[start:end] for start, end in spans]
+    def folded(self, tokens: np.ndarray) -> list[str]:
+        """The given tokens in lower case and without accents."""
+        start = self.letter_offsets[tokens]
+        sizes = self.letter_offsets[tokens + 1] - start
+        letters = self.characters.letters[expand(start, sizes)[1]]
+        parted = np.insert(letters, sizes.cumsum(), 0)
+        return parted.tobytes().decode("utf-32-le").split("\0")[:-1]
 
 
 def tokenise(texts: Sequence[str]) -> Tokens:

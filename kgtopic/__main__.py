@@ -1,0 +1,7 @@
+"""`python -m kgtopic`."""
+
+import sys
+
+from kgtopic.cli import main
+
+sys.exit(main())

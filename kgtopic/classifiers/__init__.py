@@ -1,0 +1,1 @@
+"""Classifiers: the polynomial SVMs of the paper, `durable`, its baselines, and CTM."""

@@ -1,0 +1,154 @@
+"""`durable`: a linear model for each view, weighted by how each holds up under simulated drift.
+
+One model of all features joined learns this year's names and ignores the rest. Here each view
+learns alone. Their held-out logits are then fused, half of them for posts with the names and
+give-away words taken out, so the views that lean on those lose weight.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from kgtopic import progress
+from kgtopic.classifiers import linear
+from kgtopic.classifiers.simulated_drift import drifted, telling_words
+from kgtopic.classifiers.targets import Recipe, Targets
+from kgtopic.classifiers.vectors import Likeness, TfIdf
+from kgtopic.parallel import in_threads
+from kgtopic.views.inputs import CLASSES, DESCRIPTIONS, SPLIT_WORDS, Inputs
+
+TEXT_COST, GRAPH_COST = 3.0, 1.0
+MOST_FUSED_POSTS = 10_000
+# Brings a cosine to the range of the other views' logits.
+_NAME_SCALE = 5.0
+
+
+@dataclass(frozen=True)
+class ViewModel:
+    """The linear model of one view."""
+
+    rows: TfIdf | Likeness
+    coefficients: np.ndarray
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """A (posts x topics) matrix of logits."""
+        return linear.linear_logits(self.rows(inputs), self.coefficients)
+
+
+@dataclass(frozen=True)
+class NameModel:
+    """How near a post is to each topic's name, which helps topics that have few posts."""
+
+    encoder: str
+    names: np.ndarray
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """A (posts x topics) matrix of logits."""
+        return _NAME_SCALE * inputs.vectors(self.encoder).astype(float) @ self.names.T
+
+
+@dataclass(frozen=True)
+class Durable:
+    """The views' models, and their fusion."""
+
+    models: dict[str, ViewModel | NameModel]
+    weights: np.ndarray
+    biases: np.ndarray
+    is_exclusive: bool
+    threshold: float
+
+    @property
+    def views(self) -> list[str]:
+        """The views that it counts features in."""
+        return [view for view in self.models if view in (SPLIT_WORDS, CLASSES, DESCRIPTIONS)]
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """A (posts x topics) matrix of probabilities."""
+        logits = np.tensordot(self.weights, [model(inputs) for model in self.models.values()], 1)
+        return linear.probabilities(logits + self.biases, self.is_exclusive)
+
+
+def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
+    """Fit on posts in order of time."""
+    views: dict[str, TfIdf | Likeness] = {SPLIT_WORDS: TfIdf.of(SPLIT_WORDS, inputs)}
+    if recipe.encoder:
+        views["encoder"] = Likeness.of(recipe.encoder, inputs, recipe.seed)
+    if inputs.snapshot:
+        if inputs.snapshot.has("Cls"):
+            views[CLASSES] = TfIdf.of(CLASSES, inputs, least=2)
+        views[DESCRIPTIONS] = TfIdf.of(DESCRIPTIONS, inputs, least=2)
+    # Each topic's name is one more post of that topic.
+    spelled = [re.sub(r"[_&]+|(?<=[a-z])(?=[A-Z])", " ", topic) for topic in targets.topics]
+    names = Inputs(pl.DataFrame({"text": spelled}), inputs.snapshot)
+    fused = np.sort(np.random.default_rng(recipe.seed).permutation(len(inputs))[:MOST_FUSED_POSTS])
+    present = inputs if len(fused) == len(inputs) else Inputs(inputs.posts[fused], inputs.snapshot)
+    future = drifted(present, telling_words(inputs, targets))
+
+    models: dict[str, ViewModel | NameModel] = {}
+    held_out = []
+    with progress.task("Training", len(views)) as advance:
+        for view, rows in views.items():
+            # Next year's names will have classes and descriptions too, so those are not hidden.
+            is_graph = view in (CLASSES, DESCRIPTIONS)
+            own = rows(inputs)
+            parts = own, rows(names), own[fused] if is_graph else rows(future)
+            models[view], logits = _fit_view(
+                rows, *parts, targets, fused, GRAPH_COST if is_graph else TEXT_COST
+            )
+            held_out.append(logits)
+            advance(1)
+    if recipe.encoder:
+        models["names"] = NameModel(recipe.encoder, names.vectors(recipe.encoder))
+        held_out.append(np.vstack([models["names"](inputs)[fused], models["names"](future)]))
+
+    twice = targets[np.tile(fused, 2)]
+    weights, biases = linear.fuse(held_out, twice)
+    scores = linear.probabilities(np.tensordot(weights, held_out, 1) + biases, targets.is_exclusive)
+    return Durable(
+        models, weights, biases, targets.is_exclusive, linear.best_threshold(scores, twice.matrix)
+    )
+
+
+def _fit_view(
+    rows: TfIdf | Likeness,
+    own: Any,
+    names: Any,
+    future: Any,
+    targets: Targets,
+    fused: np.ndarray,
+    cost: float,
+) -> tuple[ViewModel, np.ndarray]:
+    """A view's model, and the held-out logits of the `fused` posts as they are and as they may be."""
+    if isinstance(rows, Likeness):
+        whitening = rows.whitening()
+        own, names, future = (
+            (part @ whitening).astype(np.float32) for part in (own, names, future)
+        )
+    features = (
+        np.vstack([own, names])
+        if isinstance(rows, Likeness)
+        else sparse.vstack([own, names], "csr")
+    )
+    truth = np.vstack([targets.matrix, np.eye(len(targets.topics), dtype=bool)])
+    weights = linear.balancing_weights(Targets(targets.topics, truth, targets.is_exclusive))
+    folds = np.append(linear.folds_in_time(targets), np.full(len(targets.topics), -1))
+
+    def fit_without(fold: int) -> np.ndarray:
+        inside = folds != fold
+        return linear.fit_linear(
+            features[inside], truth[inside], weights[inside], targets.is_exclusive, cost
+        )
+
+    *by_fold, final = in_threads(fit_without, range(linear.FOLDS + 1))
+    logits = np.zeros((2, len(fused), len(targets.topics)), np.float32)
+    for fold, coefficients in enumerate(by_fold):
+        left_out = folds[fused] == fold
+        for version, part in enumerate((own[fused[left_out]], future[left_out])):
+            logits[version, left_out] = linear.linear_logits(part, coefficients)
+    if isinstance(rows, Likeness):
+        final = np.vstack([whitening @ final[:-1], final[-1]])
+    return ViewModel(rows, final), np.vstack(logits)

@@ -1,0 +1,50 @@
+"""Posts as they may read next year: without this year's names, and without its give-away words."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from kgtopic.arrays import expand
+from kgtopic.classifiers.targets import Targets
+from kgtopic.snapshot.names import Casing
+from kgtopic.views.inputs import SPLIT_WORDS, Inputs
+from kgtopic.views.words import stem_keys
+
+# A word gives a topic away if the share of its posts with the word leads the others' by this.
+TELLING_LEAD = 0.15
+TELLING_POSTS = 10
+
+
+def telling_words(inputs: Inputs, targets: Targets) -> np.ndarray:
+    """The keys of the stems that give a topic away, such as the name of this year's storm."""
+    counts = inputs.counts(SPLIT_WORDS)
+    inside = (
+        (counts.matrix > 0).T.astype(np.int32) @ csr_array(targets.matrix.astype(np.int32))
+    ).tocoo()
+    sizes = targets.matrix.sum(axis=0)[inside.col]
+    outside = (counts.frequencies()[inside.row] - inside.data) / np.maximum(len(inputs) - sizes, 1)
+    is_telling = (inside.data / sizes - outside > TELLING_LEAD) & (inside.data >= TELLING_POSTS)
+    return counts.keys[inside.row[is_telling]]
+
+
+def drifted(inputs: Inputs, hidden_stems: np.ndarray) -> Inputs:
+    """The posts with the given stems, and the proper names that link, taken out."""
+    tokens = inputs.words.tokens
+    hidden = np.isin(stem_keys(tokens), hidden_stems)
+    start, end = tokens.start[hidden], tokens.end[hidden]
+    origins = tokens.characters.text_starts
+    if inputs.snapshot:
+        links = inputs.links()
+        names = links.where(
+            (inputs.snapshot.names.casing[links.entity] == Casing.PROPER) & (links.start >= 0)
+        )
+        limit = origins[names.post + 1] - 1
+        start = np.append(start, np.minimum(origins[names.post] + names.start, limit))
+        end = np.append(
+            end, np.minimum(origins[names.post] + np.maximum(names.end, names.start), limit)
+        )
+    codes = tokens.characters.codes.copy()
+    codes[expand(start, end - start)[1]] = ord(" ")
+    joined = codes.tobytes().decode("utf-32-le")
+    texts = [" ".join(joined[a:b].split()) for a, b in zip(origins, origins[1:], strict=False)]
+    return Inputs(pl.DataFrame({"text": texts}), inputs.snapshot)

@@ -1,0 +1,62 @@
+"""Turning a view of posts into the rows that a linear model takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kgtopic.views.counts import inverse_frequencies, tf_idf
+from kgtopic.views.inputs import Inputs
+from kgtopic.views.vocabulary import Vocabulary
+
+LANDMARKS = 1000
+_SHARPNESS = 2.0
+
+
+@dataclass(frozen=True)
+class TfIdf:
+    """TF-IDF over one view, of the square roots of its counts."""
+
+    vocabulary: Vocabulary
+    idf: np.ndarray
+
+    @classmethod
+    def of(cls, view: str, inputs: Inputs, least: int = 1) -> "TfIdf":
+        """Learn from training posts."""
+        vocabulary = Vocabulary.of(view, inputs, least=least)
+        frequencies = np.bincount(
+            vocabulary.counts(inputs).indices, minlength=len(vocabulary.names)
+        )
+        return cls(vocabulary, inverse_frequencies(frequencies, len(inputs)))
+
+    def __call__(self, inputs: Inputs) -> csr_array:
+        """The rows of some posts."""
+        counts = self.vocabulary.counts(inputs)
+        np.sqrt(counts.data, out=counts.data)
+        return tf_idf(counts, self.idf)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How like each of some training posts a post is to the sentence encoder: a Gaussian kernel."""
+
+    encoder: str
+    landmarks: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: str, inputs: Inputs, seed: int) -> "Likeness":
+        """Draw the landmarks from training posts."""
+        chosen = np.random.default_rng(seed).permutation(len(inputs))[:LANDMARKS]
+        return cls(encoder, inputs.vectors(encoder)[chosen])
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """The rows of some posts."""
+        return self._kernel(inputs.vectors(self.encoder))
+
+    def whitening(self) -> np.ndarray:
+        """The matrix under which a linear model of these rows is a kernel one (Nyström's method)."""
+        values, directions = np.linalg.eigh(self._kernel(self.landmarks))
+        return directions / np.sqrt(np.maximum(values, 1e-4))
+
+    def _kernel(self, vectors: np.ndarray) -> np.ndarray:
+        return np.exp(_SHARPNESS * (vectors.astype(float) @ self.landmarks.T.astype(float) - 1))

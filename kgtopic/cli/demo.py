@@ -1,0 +1,71 @@
+"""`kgtopic demo`: the commands of the whole job, run on synthetic data."""
+
+import contextlib
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from kgtopic.cli.parser import build_parser
+from kgtopic.cli.printing import say
+from kgtopic.cli.running import call
+from kgtopic.demo.files import write_demo
+from kgtopic.files import output_folder
+
+STEPS = {
+    "Load two dated dumps.": [
+        "dump load demo-2010 dumps/2010 --date 2010-01-01",
+        "dump load demo-2012 dumps/2012 --date 2012-01-01",
+    ],
+    "See what one knows that the other does not.": [
+        "dump diff demo-2010 demo-2012 'Ondine (cyclone)'"
+    ],
+    "Link the posts, and build features. kgtopic.toml names the posts and each topic's roots.": [
+        "link --dump demo-2010 -o links.jsonl",
+        "build-features --dump demo-2010 --train 2010 -o features",
+    ],
+    "Train the paper's SVMs on 2010 and test them on later years. The snapshot is chosen by date.": [
+        "evaluate --protocol paper --train 2010 --test 2011 2012 --models BoW Res_SFF Cls_SFF Cls_SFG All_Joint -o out"
+    ],
+    "Train a classifier to keep, label posts with it, and ask it why.": [
+        "train --train 2010 --no-encoder -o demo.model",
+        "predict demo.model -o predictions.csv",
+        "explain demo.model 'Worried about Keravel tonight'",
+    ],
+}
+
+ON_YOUR_OWN_DATA = """\
+On your own posts (a table with text, date and label, or a platform's export):
+
+  kgtopic dump fetch 3.9
+  kgtopic evaluate posts.csv --train 2013 --test 2014 2015 -o out
+  kgtopic train posts.csv -o topics.model
+  kgtopic predict topics.model new-posts.csv -o predictions.csv"""
+
+
+def demo(arguments: Namespace) -> None:
+    """Write the demo's files to a folder, and run each step there."""
+    folder = output_folder(arguments.output or "kgtopic-demo").resolve()
+    write_demo(folder)
+    say(f"Wrote synthetic dumps and posts to {folder}. Their scores say nothing of real data.")
+    say(f"To repeat a step, first: cd {shlex.quote(str(folder))}; export KGTOPIC_HOME=snapshots")
+    parser = build_parser()
+    with contextlib.chdir(folder), _snapshots_in(folder / "snapshots"):
+        for purpose, commands in STEPS.items():
+            say(f"\n# {purpose}")
+            for command in commands:
+                say(f"$ kgtopic {command}")
+                call(parser.parse_args(shlex.split(command)))
+    say(f"\nOpen {folder / 'out' / 'report.html'} in a browser.\n\n{ON_YOUR_OWN_DATA}")
+
+
+@contextlib.contextmanager
+def _snapshots_in(folder: Path) -> Iterator[None]:
+    """Synthetic snapshots must never be among those that real posts are given by date."""
+    before = os.environ.get("KGTOPIC_HOME", "")
+    os.environ["KGTOPIC_HOME"] = str(folder)
+    try:
+        yield
+    finally:
+        os.environ["KGTOPIC_HOME"] = before

@@ -1,0 +1,143 @@
+"""`kgtopic dump ...`."""
+
+import logging
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+from kgtopic.cli.printing import say, show_table
+from kgtopic.cli.settings import Settings
+from kgtopic.dumps.iris import short
+from kgtopic.errors import KgtopicError, listed
+from kgtopic.snapshot import store
+from kgtopic.snapshot.embedded import Snapshot
+
+logger = logging.getLogger(__name__)
+
+
+def fetch(arguments: Namespace) -> None:
+    """Download a release and load it."""
+    from kgtopic.dumps.fetching import Download
+    from kgtopic.snapshot.loading import load_dump
+
+    folder = Path(
+        arguments.folder
+        or store.snapshot_folder() / "dumps" / store.snapshot_path(arguments.name).stem
+    )
+    download = Download(
+        arguments.name, folder, mirror=arguments.mirror, page_links=arguments.page_links
+    )
+    if arguments.dry_run:
+        show_table(
+            ["file", "MB"],
+            [(file.address, f"{(file.size or 0) / 1e6:,.1f}") for file in download.files],
+        )
+    else:
+        _summarise(load_dump(arguments.name, download.run()))
+
+
+def load(arguments: Namespace) -> None:
+    """Compile dump files into a snapshot."""
+    from kgtopic.snapshot.loading import load_dump
+
+    _summarise(load_dump(arguments.name, arguments.paths, date=arguments.date))
+
+
+def list_all(arguments: Namespace) -> None:
+    """List the snapshots."""
+    if endpoint := Settings(arguments).endpoint:
+        show_table(["name", "date"], endpoint.dates().items(), text_columns=2)
+    elif snapshots := store.list_snapshots():
+        rows = [
+            (s.name, s.date, f"{s.counts['entities']:,}", f"{s.path.stat().st_size / 1e6:,.1f}")
+            for s in snapshots
+        ]
+        show_table(["name", "date", "entities", "MB"], rows, text_columns=2)
+    else:
+        logger.info(
+            "No snapshots in %s. Get one with `kgtopic dump fetch 3.9`.", store.snapshot_folder()
+        )
+
+
+def info(arguments: Namespace) -> None:
+    """Describe a snapshot."""
+    snapshot = Settings(arguments).open(arguments.name)
+    rows = {
+        "name": snapshot.name,
+        "date": snapshot.date,
+        "identity": snapshot.identity,
+        "file": snapshot.path,
+    }
+    counts = {name: f"{count:,}" for name, count in snapshot.counts.items()}
+    show_table(
+        ["", ""], (rows | counts | {"missing": listed(snapshot.missing)}).items(), text_columns=2
+    )
+    say()
+    sources = [
+        (s["path"], s["sha256"][:12], f"{s['triples']:,}", f"{s['skipped']:,}")
+        for s in snapshot.sources
+    ]
+    show_table(["source", "sha256", "triples", "skipped"], sources, text_columns=2)
+
+
+def remove(arguments: Namespace) -> None:
+    """Delete a snapshot."""
+    store.remove_snapshot(arguments.name)
+    logger.info("Removed snapshot %s.", arguments.name)
+
+
+def diff(arguments: Namespace) -> None:
+    """Show what two snapshots say differently."""
+    from kgtopic.snapshot.diff import changes, entity_facts
+    from kgtopic.weights.topic_weights import topic_facts
+
+    settings = Settings(arguments)
+    topic = settings.roots()
+    if bool(topic) == bool(arguments.entity):
+        raise KgtopicError("Give either an ENTITY or --topic ROOT.")
+    facts_in = (
+        partial(topic_facts, topic=topic) if topic else partial(entity_facts, name=arguments.entity)
+    )
+    rows = changes(
+        settings.open(arguments.old),
+        settings.open(arguments.new),
+        facts_in,
+        topic.name if topic else arguments.entity,
+    )
+    for view, change, iri in rows:
+        if change != "kept":
+            say(f"{'+' if change == 'added' else '-'} {view:4} {short(iri)}")
+    kinds = [change for _, change, _ in rows]
+    logger.info(
+        "%s.", ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("added", "removed", "kept"))
+    )
+
+
+def push(arguments: Namespace) -> None:
+    """Load a dump into a server."""
+    from kgtopic.endpoint.pushing import BulkFolder, push_dump
+
+    endpoint = Settings(arguments).endpoint
+    if not endpoint:
+        raise KgtopicError("Name the server with --endpoint URL.")
+    bulk = arguments.bulk_folder and BulkFolder(
+        Path(arguments.bulk_folder), arguments.server_folder, arguments.sql_port
+    )
+    count = push_dump(store.open_snapshot(arguments.name), endpoint, bulk)
+    logger.info(
+        "Pushed %s triples to <%s>, and counted as many there.",
+        f"{count:,}",
+        endpoint.graph_of(arguments.name),
+    )
+
+
+def _summarise(snapshot: Snapshot) -> None:
+    counts = snapshot.counts
+    logger.info(
+        "Loaded %s (%s): %s entities from %s triples.%s",
+        snapshot.name,
+        snapshot.date,
+        f"{counts['entities']:,}",
+        f"{counts['triples']:,}",
+        f" The dump has no {listed(snapshot.missing)}." if snapshot.missing else "",
+    )

@@ -1,0 +1,148 @@
+"""The parser's class, and the options that several commands share."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+Options = Callable[[argparse.ArgumentParser], object]
+
+
+class Parser(argparse.ArgumentParser):
+    """Answers a mistake with one line, which offers the nearest option."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse an unknown option in the command that it was given to."""
+        if not self._subparsers:
+            self._refuse_unknown(args or [])
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        """Exit with the message."""
+        self.exit(
+            2,
+            f"error: {message.rstrip('.')}{'.' * (message[-1] != '?')} See `{self.prog} --help`.\n",
+        )
+
+    def _refuse_unknown(self, words: Sequence[str]) -> None:
+        for word in words[: words.index("--")] if "--" in words else words:
+            option = word.partition("=")[0]
+            if (
+                option.startswith("--")
+                and " " not in option
+                and option not in self._option_string_actions
+            ):
+                from kgtopic.errors import suggestion
+
+                self.error(
+                    f"there is no option {option}.{suggestion(option, self._option_string_actions)}"
+                )
+
+
+def option(*names: str, **settings: Any) -> Options:
+    """One argument, to be added to a command."""
+    return lambda parser: parser.add_argument(*names, **settings)
+
+
+def count(text: str) -> int:
+    """A whole number, 0 or more. The parser's message calls it by this function's name."""
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def reading(parser: argparse.ArgumentParser) -> None:
+    """How to read the posts."""
+    group = parser.add_argument_group("reading posts (worked out from the file if not given)")
+    group.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the column that holds a field, as in text=body",
+    )
+    group.add_argument(
+        "--date-order", choices=["dmy", "mdy"], type=str.lower, help="for dates such as 01/02/2020"
+    )
+    group.add_argument(
+        "--label-separator", metavar="TEXT", help="what parts the labels in a cell; '' for nothing"
+    )
+    group.add_argument("--format", choices=["table", "json", "lines"], type=str.lower)
+
+
+def posts(parser: argparse.ArgumentParser) -> None:
+    """The posts, which `kgtopic.toml` may name instead."""
+    parser.add_argument(
+        "posts", nargs="*", metavar="POSTS", help="files, folders or globs; - for standard input"
+    )
+    reading(parser)
+
+
+def endpoint(parser: argparse.ArgumentParser) -> None:
+    """A SPARQL endpoint in place of this machine's snapshots."""
+    group = parser.add_argument_group(
+        "a SPARQL endpoint (credentials: $KGTOPIC_ENDPOINT_USER and _PASSWORD)"
+    )
+    group.add_argument("--endpoint", metavar="URL")
+    group.add_argument(
+        "--named-graph", metavar="IRI", help="the dump's graph, if `dump push` did not make it"
+    )
+
+
+def dump(default: str = "") -> Options:
+    """The snapshot."""
+
+    def add(parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--dump", metavar="NAME", help=f"the snapshot{default and f' (default: {default})'}"
+        )
+        endpoint(parser)
+
+    return add
+
+
+def output(metavar: str, default: str = "standard output") -> Options:
+    """Where the result goes."""
+    return option("-o", "--output", metavar=metavar, help=f"default: {default}")
+
+
+def modelling(parser: argparse.ArgumentParser) -> None:
+    """What a model may use."""
+    parser.add_argument(
+        "--topics", metavar="TOML", help="[topics.NAME] tables (default: those of kgtopic.toml)"
+    )
+    parser.add_argument("--no-graph", action="store_true", help="do without a snapshot")
+    encoders = parser.add_mutually_exclusive_group()
+    encoders.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="a sentence encoder's hub name or folder (default: Xenova/all-MiniLM-L6-v2)",
+    )
+    encoders.add_argument(
+        "--no-encoder", action="store_true", help="do without one, and without any download"
+    )
+    parser.add_argument("--seed", type=count, default=0)
+
+
+BY_DATE = "the newest dated on or before the last training post"
+ROOTS = (
+    option(
+        "--topic",
+        action="append",
+        metavar="ROOT",
+        help="a category (War) or a class (dbo:Weapon); repeat for more roots",
+    ),
+    option("--depth", type=count, default=2, help="steps below a root category (default: 2)"),
+)
+SCHEDULER = option(
+    "--scheduler", metavar="ADDRESS", help="pass over Parquet posts on this Dask cluster"
+)
+MODEL_OPTIONS = option(
+    "--set",
+    action="append",
+    default=[],
+    metavar="OPTION=VALUE",
+    help="an option of the model ctm, as in epochs=5",
+)

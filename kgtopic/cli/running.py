@@ -1,0 +1,71 @@
+"""Running a command: messages, progress and errors on standard error."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from kgtopic import progress
+from kgtopic.cli.progress_display import display_for
+from kgtopic.errors import KgtopicError
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar puts its own stream in place.
+        sys.stderr.write(f"{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}\n")
+
+
+def call(arguments: Namespace) -> None:
+    """Import the function behind a command, and call it."""
+    module, _, function = arguments.command.partition(".")
+    getattr(import_module(f"kgtopic.cli.{module}"), function)(arguments)
+
+
+def run(command: Callable[[], None]) -> int:
+    """Run a command and return the exit status. Bad input gives one message and no traceback."""
+    try:
+        with _reporting():
+            command()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KgtopicError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    except MemoryError:
+        return _fail("Out of memory.")
+    except KeyboardInterrupt:
+        sys.stderr.write("Stopped.\n")
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    sys.stderr.write(f"error: {message}\n")
+    return 1
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    logger, handler = logging.getLogger("kgtopic"), _Messages()
+    level, is_main = logger.level, threading.current_thread() is threading.main_thread()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    # A polite kill unwinds like Ctrl-C, so that partial files are removed.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        with progress.shown_by(display_for(sys.stderr)):
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)

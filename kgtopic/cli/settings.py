@@ -1,0 +1,140 @@
+"""A command's settings: its arguments, and `kgtopic.toml` for what they leave out."""
+
+import json
+from argparse import Namespace
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kgtopic.errors import KgtopicError, listed
+from kgtopic.posts.reader import PostReader
+from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.store import Dump, list_snapshots, open_snapshot
+from kgtopic.topics import Topic, read_settings
+
+if TYPE_CHECKING:
+    from kgtopic.endpoint.connection import Endpoint
+
+FILE = Path("kgtopic.toml")
+
+
+class Settings:
+    """Reads the arguments that several commands share."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._file = read_settings(FILE) if FILE.exists() else {}
+
+    def posts(self) -> PostReader:
+        """The posts."""
+        paths = self._arguments.posts or self._file.get("posts")
+        paths = [paths] if isinstance(paths, str) else paths
+        if not paths:
+            raise KgtopicError(f'Name the posts, or set posts = "FILE" in {FILE}.')
+        columns = self._file.get("columns", {})
+        if (
+            not isinstance(paths, list)
+            or not isinstance(columns, dict)
+            or not all(isinstance(v, str) for v in [*paths, *columns.values()])
+        ):
+            raise KgtopicError(f'{FILE}: write posts = "FILE", and under [columns] text = "NAME".')
+        reader = PostReader(
+            list(map(Path, paths)),
+            columns=columns | dict(pairs(self._arguments.column, "--column FIELD=NAME")),
+            date_order=self._arguments.date_order,
+            label_separator=self._arguments.label_separator,
+            format=self._arguments.format,
+        )
+        if output := getattr(self._arguments, "output", None):
+            for file in reader.files:
+                if file.path.resolve() == Path(output).resolve():
+                    raise KgtopicError(
+                        f"The output {output} would replace the posts. Give another name."
+                    )
+        return reader
+
+    @cached_property
+    def endpoint(self) -> "Endpoint | None":
+        """The SPARQL endpoint, if there is one."""
+        address, graph = self._text("endpoint"), self._text("named_graph")
+        if not address:
+            if graph:
+                raise KgtopicError("A named graph needs an endpoint: give --endpoint URL.")
+            return None
+        from kgtopic.endpoint.connection import Endpoint
+
+        return Endpoint(address, named_graph=graph)
+
+    def open(self, name: str) -> Snapshot:
+        """A snapshot, here or on the endpoint."""
+        return self.endpoint.open(name) if self.endpoint else open_snapshot(name)
+
+    def dump_name(self) -> str:
+        """The name of the dump, for a command that cannot choose one by date."""
+        if name := self._text("dump"):
+            return name
+        names = self.endpoint.dates() if self.endpoint else [s.name for s in list_snapshots()]
+        raise KgtopicError(f"Name a snapshot with --dump. Loaded: {listed(names)}.")
+
+    def snapshot(self) -> Snapshot:
+        """The snapshot that must be named."""
+        return self.open(self.dump_name())
+
+    def dump(self, *, from_file: bool = True) -> Dump:
+        """The snapshot named, or else where to choose one."""
+        name = self._text("dump") if from_file else self._arguments.dump
+        return self.open(name) if name and self.endpoint else name or self.endpoint
+
+    def topics(self) -> Path | None:
+        """The file that describes the topics."""
+        return (
+            Path(self._arguments.topics)
+            if self._arguments.topics
+            else FILE
+            if "topics" in self._file
+            else None
+        )
+
+    def roots(self) -> Topic | None:
+        """The topic that `--topic` gives the roots of."""
+        roots = self._arguments.topic
+        return Topic.of_roots(roots, depth=self._arguments.depth) if roots else None
+
+    def folder(self, default: str) -> Path:
+        """The output folder."""
+        from kgtopic.files import output_folder
+
+        return output_folder(self._text("output") or default)
+
+    def modelling(self) -> dict[str, Any]:
+        """The keywords that training, evaluation and the longitudinal study share."""
+        arguments = self._arguments
+        shared = {"graph": not arguments.no_graph, "topics": self.topics(), "seed": arguments.seed}
+        if arguments.encoder or arguments.no_encoder:
+            shared["encoder"] = arguments.encoder
+        if getattr(arguments, "set", None):
+            shared["options"] = {
+                name: _typed(value) for name, value in pairs(arguments.set, "--set OPTION=VALUE")
+            }
+        return shared | {"dump": None if arguments.no_graph else self.dump()}
+
+    def _text(self, key: str) -> str | None:
+        value = getattr(self._arguments, key, None) or self._file.get(key)
+        if value is not None and not isinstance(value, str):
+            raise KgtopicError(f'{FILE}: {key} is text in quotes, as in {key} = "{value}".')
+        return value
+
+
+def pairs(texts: list[str], form: str) -> list[tuple[str, str]]:
+    """Split arguments at their first `=`."""
+    for text in texts:
+        if "=" not in text:
+            raise KgtopicError(f"Write {form}, not {text!r}.")
+    return [(name.strip(), value) for name, _, value in (text.partition("=") for text in texts)]
+
+
+def _typed(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text)
+    return text

@@ -1,0 +1,102 @@
+"""`kgtopic evaluate`, `longitudinal`, `hashtags` and `parents`."""
+
+import json
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from kgtopic.cli.printing import say, show_table
+from kgtopic.cli.settings import Settings
+from kgtopic.errors import KgtopicError
+from kgtopic.evaluation.outcome import Outcome
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(arguments: Namespace) -> None:
+    """Train on one epoch, test on later ones, and report."""
+    from kgtopic.evaluation import cross_epoch
+
+    settings = Settings(arguments)
+    folder = settings.folder("out")
+    outcome = cross_epoch.evaluate(
+        settings.posts(),
+        train=arguments.train,
+        test=arguments.test,
+        protocol=arguments.protocol,
+        models=arguments.models,
+        adapt=arguments.adapt,
+        rolling=not arguments.no_rolling,
+        **settings.modelling(),
+    )
+    _report(outcome, folder)
+
+
+def longitudinal(arguments: Namespace) -> None:
+    """Run the longitudinal study, and report."""
+    from kgtopic.evaluation.longitudinal import study
+
+    settings = Settings(arguments)
+    folder = settings.folder("out")
+    _report(
+        study.longitudinal(
+            settings.posts(),
+            models=arguments.models,
+            scheduler=arguments.scheduler,
+            **settings.modelling(),
+        ),
+        folder,
+    )
+
+
+def hashtags(arguments: Namespace) -> None:
+    """Suggest hashtags."""
+    from kgtopic.evaluation.longitudinal.suggestions import suggest_hashtags
+    from kgtopic.files import output_file
+    from kgtopic.spreadsheets import csv_bytes
+
+    table = suggest_hashtags(Settings(arguments).posts(), arguments.seeds, arguments.top)
+    if arguments.output:
+        with output_file(arguments.output) as file:
+            file.write(csv_bytes(table, decimals=3))
+    else:
+        rows = [
+            (tag, day or "", f"{posts:,}", f"{shared:,}", f"{score:.2f}")
+            for tag, day, posts, shared, score in table.iter_rows()
+        ]
+        show_table(
+            ["hashtag", "first use", "posts", "with a seed", "likeness"], rows, text_columns=2
+        )
+
+
+def parents(arguments: Namespace) -> None:
+    """Print proposed parents as TOML."""
+    from kgtopic.topics import read_topics
+    from kgtopic.weights.parents import proposed_parents
+
+    settings = Settings(arguments)
+    topics = read_topics(settings.topics())
+    if not topics:
+        raise KgtopicError("Name the topics' file with --topics.")
+    proposed = proposed_parents(settings.snapshot(), topics)
+    for name, names in proposed.items():
+        say(
+            f"[topics.{json.dumps(name, ensure_ascii=False)}]\nparents = {json.dumps(names, ensure_ascii=False)}\n"
+        )
+    logger.info(
+        "%d of %d topics lie below another in the category tree.", len(proposed), len(topics)
+    )
+
+
+def _report(outcome: Outcome, folder: Path) -> None:
+    from kgtopic.report.page import summary_of, write_report
+
+    report = write_report(outcome, folder)
+    summary = summary_of(outcome)
+    say(summary.caption)
+    show_table(
+        summary.header, [[cell.text for cell in row] for row in summary.cells], summary.text_columns
+    )
+    for note in outcome.notes:
+        logger.info("%s", note)
+    logger.info("Wrote %s and %s.", folder / "results.csv", report)

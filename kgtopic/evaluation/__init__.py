@@ -1,0 +1,1 @@
+"""Scoring models across epochs, and the longitudinal study."""

@@ -1,0 +1,84 @@
+"""Which epochs are trained on and tested on, and the posts and snapshot of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from kgtopic.errors import KgtopicError, listed
+from kgtopic.posts.epochs import Epoch
+from kgtopic.posts.reader import last_day
+from kgtopic.posts.repeats import without_repeats
+from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.store import Dump, snapshot_for
+
+Epochs = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A training epoch, the snapshot that goes with it, and the later epochs to test on."""
+
+    train: Epoch
+    tests: list[Epoch]
+    snapshot: Snapshot | None
+    postdates: bool
+
+    def columns(self) -> dict[str, object]:
+        """What each row of the results records of the snapshot."""
+        name = self.snapshot.name if self.snapshot else None
+        return {"snapshot": name, "snapshot_postdates_training": self.postdates}
+
+    def notes(self) -> list[str]:
+        """What a reader of the results must know of the snapshot."""
+        if not (self.snapshot and self.postdates):
+            return []
+        return [
+            f"Snapshot {self.snapshot.name} ({self.snapshot.date}) postdates the training epoch "
+            f"{self.train}: its models may know things that came later."
+        ]
+
+
+def parse_epochs(train: Epochs, test: Epochs) -> tuple[list[Epoch], list[Epoch]]:
+    """The training and the test epochs in order of time. Each test follows some training epoch."""
+    trains, tests = (
+        sorted(
+            {Epoch.parse(e) for e in ([given] if isinstance(given, str | int) else given)},
+            key=lambda e: (e.start, e.end),
+        )
+        for given in (train, test)
+    )
+    if not trains or not tests:
+        raise KgtopicError("Give a training epoch and a test epoch.")
+    for epoch in tests:
+        if epoch not in trains and all(epoch.start < other.end for other in trains):
+            raise KgtopicError(
+                f"The test epoch {epoch} must start after the training epoch {listed(trains)} ends."
+            )
+    return trains, tests
+
+
+def posts_in(posts: pl.DataFrame, epochs: Sequence[Epoch]) -> tuple[pl.DataFrame, list[str]]:
+    """The posts of the epochs with each text once, and a note of how many repeats that drops."""
+    for epoch in epochs:
+        epoch.posts_of(posts)
+    inside = posts.filter(pl.any_horizontal(epoch.holds(posts["date"]) for epoch in epochs))
+    kept = without_repeats(inside)
+    for epoch in epochs:
+        if not epoch.holds(kept["date"]).any():
+            raise KgtopicError(f"Every post of the epoch {epoch} repeats an earlier post.")
+    dropped = len(inside) - len(kept)
+    note = f"Left out {dropped:,} of {len(inside):,} posts, which repeat or retweet an earlier one."
+    return kept, [note] if dropped else []
+
+
+def transfer(
+    posts: pl.DataFrame, train: Epoch, tests: Sequence[Epoch], dump: Dump, graph: bool
+) -> Transfer:
+    """Pair a training epoch with the tests that follow it, and choose its snapshot."""
+    day = last_day(train.posts_of(posts))
+    snapshot = (
+        snapshot_for(dump, day, "To go on without the graph, use --no-graph.") if graph else None
+    )
+    postdates = bool(snapshot and day and snapshot.date > day)
+    return Transfer(train, [test for test in tests if test.start >= train.end], snapshot, postdates)

@@ -1,0 +1,1 @@
+"""Linking the mentions in posts to the entities of a snapshot."""

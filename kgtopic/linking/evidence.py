@@ -1,0 +1,102 @@
+"""What speaks for each candidate entity of a mention, as numbers for the scorer.
+
+Mentions that are written alike share their evidence, so it is worked out once for each form.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtopic.arrays import numbered_keys, offsets_of, opens_run
+from kgtopic.linking.mentions import Case, Context, Mentions
+from kgtopic.snapshot.names import Candidates, Casing, Kind, NameIndex, Shape, Source
+
+# Ranks past this mean "barely known", whatever the size of the dump.
+LOWEST_RANK = 5.6
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
+_NICKNAMES = Source.SHORTENED | Source.INITIALS | Source.LAST_WORD | Source.ACRONYM
+_GIVEN_NAMES = Source.TITLE | Source.REDIRECT
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`form` is each mention's form; a form's candidates are the rows `offsets[form]...`."""
+
+    form: np.ndarray
+    offsets: np.ndarray
+    entity: np.ndarray
+    columns: dict[str, np.ndarray]
+    anchor_lead: np.ndarray
+
+
+def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
+    """Look up the candidates of each form of mention, and describe them."""
+    form, example = _forms(mentions)
+    tokens = mentions.tokens
+    first, stop = mentions.first[example], mentions.stop[example]
+    case, context = mentions.case[example], mentions.context[example]
+    found = _possible(names.candidates(mentions.key[example]), case, context)
+    name, entity = found.name, found.entity
+
+    of_form = {f"case.{value.name}": case == value for value in Case}
+    of_form |= {f"context.{flag.name}": (context & flag) != 0 for flag in Context}
+    of_form["letters"] = np.log(tokens.letter_offsets[stop] - tokens.letter_offsets[first]) - 2
+    of_form["several_tokens"] = stop - first > 1
+    of_form["many_tokens"] = stop - first > 2
+    of_form["has_number"] = tokens.is_number[first] | tokens.is_number[stop - 1]
+    for edge, token in (("first", first), ("last", stop - 1)):
+        lower, capital = names.word_uses(tokens.key[token])
+        per_million = 1e6 / max(names.words_counted, 1e6)
+        of_form[f"{edge}_word.lower"] = np.log1p(lower * per_million) / 3
+        of_form[f"{edge}_word.capital"] = np.log1p(capital * per_million) / 3
+        of_form[f"{edge}_word.lower_share"] = (lower - capital.astype(float)) / (
+            lower + capital + 1
+        )
+    of_form["candidates"] = np.log1p(np.bincount(name, minlength=len(example)))
+    of_form["has_title"] = np.bincount(name, (found.source & _GIVEN_NAMES) != 0, len(example)) > 0
+    columns = {label: values[name] for label, values in of_form.items()}
+
+    # The scorer was fitted without anchor texts: one that mostly means this entity counts as a
+    # redirect, and any other as an entry on a disambiguation page.
+    anchor_role = np.where(found.anchor_share > 0.5, Source.REDIRECT, Source.DISAMBIGUATION)
+    source = np.where(found.source == Source.ANCHOR, anchor_role, found.source)
+    columns |= {f"source.{s.name}": (source & s) != 0 for s in Source if s != Source.ANCHOR}
+    columns["same_tokens"] = (found.shape & Shape.TOKENS) == (stop - first)[name]
+    columns["name.later_capital"] = (found.shape & Shape.LATER_CAPITAL) != 0
+    columns["name.upper"] = (found.shape & Shape.UPPER) != 0
+    kind, casing = names.kind[entity], names.casing[entity]
+    columns |= {f"kind.{value.name}": kind == value for value in Kind}
+    columns |= {f"casing.{value.name}": casing == value for value in Casing}
+
+    offsets = offsets_of(np.bincount(name, minlength=len(example)))
+
+    def best_of_form(values: np.ndarray) -> np.ndarray:
+        opens = opens_run(name)
+        return np.maximum.reduceat(values, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+
+    for measure in ("links", "redirects"):
+        fame = LOWEST_RANK - np.minimum(names.rank(measure, entity), LOWEST_RANK)
+        # Among a small dump's few entities, every rank is high.
+        columns[f"{measure}.fame"] = np.minimum(fame, 3.5) / 2
+        columns[f"{measure}.behind"] = np.minimum(best_of_form(fame) - fame, 2)
+    lead = found.anchor_share - best_of_form(found.anchor_share) / 2
+    return Evidence(form, offsets, entity, columns, lead)
+
+
+def _forms(mentions: Mentions) -> tuple[np.ndarray, np.ndarray]:
+    """Each mention's form, and a mention of each form, nearly in the order of their keys."""
+    tokens, sizes = mentions.tokens, mentions.stop - mentions.first
+    writing = (mentions.context << 8 | mentions.case << 4 | sizes).astype(np.uint64)
+    edges = tokens.key[mentions.first] * _MIXER + tokens.key[mentions.stop - 1]
+    forms = mentions.key ^ (((edges * _MIXER + writing) * _MIXER) >> np.uint64(20))
+    return numbered_keys(forms)
+
+
+def _possible(found: Candidates, case: np.ndarray, context: np.ndarray) -> Candidates:
+    """Drop the candidates that the way a mention is written rules out."""
+    case, context = case[found.name], context[found.name]
+    is_nickname = (found.source & _NICKNAMES) == found.source
+    crosses_pause = ((context & Context.HAS_PAUSE) != 0) & ((found.shape & Shape.PAUSE) == 0)
+    is_initials = found.source == Source.INITIALS
+    keep = ~(crosses_pause | is_nickname & (case == Case.LOWER) | is_initials & (case < Case.UPPER))
+    return Candidates(**{field: values[keep] for field, values in vars(found).items()})

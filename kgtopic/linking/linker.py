@@ -1,0 +1,102 @@
+"""The linker."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from kgtopic.arrays import expand, opens_run
+from kgtopic.errors import KgtopicError
+from kgtopic.linking.evidence import gather_evidence
+from kgtopic.linking.given import given_links
+from kgtopic.linking.links import Links
+from kgtopic.linking.mentions import Mentions, find_mentions
+from kgtopic.linking.scorer import Scorer, fitted_scorer, hopeful_pairs, support
+from kgtopic.linking.tag_splitting import Words, split_tags
+from kgtopic.parallel import in_threads
+from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.text.tokens import tokenise
+
+THRESHOLD = 0.35
+_BATCH = 4096
+
+
+class Linker:
+    """Links batches of posts to a snapshot. A post's links depend on that post alone."""
+
+    def __init__(
+        self, snapshot: Snapshot, *, threshold: float = THRESHOLD, scorer: Scorer | None = None
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise KgtopicError(f"The threshold is a score from 0 to 1, not {threshold}.")
+        self.snapshot = snapshot
+        self.threshold = threshold
+        self._scorer = scorer or fitted_scorer()
+
+    def link_table(self, posts: pl.DataFrame) -> Links:
+        """Link any number of posts."""
+        batches = (posts.slice(start, _BATCH) for start in range(0, max(len(posts), 1), _BATCH))
+        return Links.joined(list(in_threads(self.link_batch, batches)))
+
+    def link_batch(self, posts: pl.DataFrame, words: Words | None = None) -> Links:
+        """Link posts, or resolve the `links` of those that bring their own."""
+        if "links" not in posts or posts["links"].is_null().all():
+            return self._link_words(words) if words else self.link_texts(posts["text"].to_list())
+        given, brings_links = given_links(posts["links"].to_list(), self.snapshot)
+        texts = posts["text"].set(pl.Series(brings_links), "")
+        return given.merged(self.link_texts(texts.to_list()))
+
+    def link_spans(self, texts: Sequence[str], spans: Sequence[tuple[int, int, int]]) -> Links:
+        """Link only the given (text, start, end) spans."""
+        tokens, names = tokenise(texts), self.snapshot.names
+        rows = np.array(spans, np.int64).reshape(-1, 3)
+        edges = rows[:, 1:] + tokens.characters.text_starts[rows[:, :1]]
+        return self._linked(find_mentions(split_tags(tokens, names), names, edges))
+
+    def link_texts(self, texts: Sequence[str]) -> Links:
+        """Link a batch of texts."""
+        return self._link_words(split_tags(tokenise(texts), self.snapshot.names))
+
+    def _link_words(self, words: Words) -> Links:
+        return self._linked(find_mentions(words, self.snapshot.names))
+
+    def _linked(self, mentions: Mentions) -> Links:
+        evidence = gather_evidence(mentions, self.snapshot.names)
+        pairs = hopeful_pairs(evidence, self._scorer.logits(evidence))
+        logit = pairs.logit + support(pairs, mentions, self.snapshot.names) @ self._scorer.coherence
+        score = 1 / (1 + np.exp(-logit))
+
+        sure = np.flatnonzero(score >= self.threshold)
+        first, stop = mentions.first[pairs.mention[sure]], mentions.stop[pairs.mention[sure]]
+        chosen = _longest_first(first, stop, score[sure], pairs.entity[sure], len(mentions.tokens))
+        tokens, first, stop, sure = mentions.tokens, first[chosen], stop[chosen], sure[chosen]
+        post = tokens.text[first]
+        origin = tokens.characters.text_starts[post]
+        return Links(
+            post_count=tokens.text_count,
+            post=post,
+            start=tokens.start[first] - origin,
+            end=tokens.end[stop - 1] - origin,
+            entity=pairs.entity[sure],
+            score=score[sure].round(3),
+        )
+
+
+def _longest_first(
+    first: np.ndarray, stop: np.ndarray, score: np.ndarray, entity: np.ndarray, token_count: int
+) -> np.ndarray:
+    """Choose spans that do not overlap, the longer and then the surer first; in text order."""
+    left = np.lexsort((entity, first, -score.round(6), first - stop))
+    chosen = [left[:0]]
+    taken = np.zeros(token_count, bool)
+    while len(left):
+        span, token = expand(first[left], (stop - first)[left])
+        starts = np.flatnonzero(opens_run(span))
+        strongest = np.full(token_count, len(left))
+        np.minimum.at(strongest, token, span)
+        wins = np.logical_and.reduceat(strongest[token] == span, starts)
+        chosen.append(left[wins])
+        taken[token[wins[span]]] = True
+        left = left[~np.logical_or.reduceat(taken[token], starts)]
+    winners = np.concatenate(chosen)
+    return winners[np.argsort(first[winners])]

@@ -1,0 +1,80 @@
+"""Linking a corpus, to a data frame or to `links.jsonl`."""
+
+import os
+from functools import partial
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from kgtopic.arrays import numbered_keys
+from kgtopic.files import output_file
+from kgtopic.linking.linker import THRESHOLD, Linker
+from kgtopic.linking.links import Links
+from kgtopic.posts.passes import map_batches
+from kgtopic.posts.reader import PostReader, Posts
+from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.store import open_snapshot
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def link(posts: Posts, dump: str | Snapshot, *, threshold: float = THRESHOLD) -> "pd.DataFrame":
+    """Link posts. There is a row for each link: `id`, `start`, `end`, `mention`, `entity`, `score`."""
+    linker = Linker(open_snapshot(dump), threshold=threshold)
+    table = PostReader.of(posts).table(["links"])
+    links = linker.link_table(table)
+    rows = _link_rows(links, linker.snapshot).with_columns(table[links.post]["id", "text"])
+    mention = pl.col("text").str.slice(pl.col("start"), (pl.col("end") - pl.col("start")).clip(0))
+    mention = pl.when(pl.col("start").is_not_null()).then(mention)
+    return rows.select(
+        "id", "start", "end", mention.alias("mention"), "entity", "score"
+    ).to_pandas()
+
+
+def write_links(
+    posts: Posts,
+    dump: str | Snapshot,
+    output: str | os.PathLike[str] | None,
+    *,
+    threshold: float = THRESHOLD,
+    scheduler: str | None = None,
+) -> dict[str, int]:
+    """Stream a line of JSON for each post to `output`, and return what was counted."""
+    work = partial(_lines, Linker(open_snapshot(dump), threshold=threshold))
+    totals = np.zeros(3, np.int64)
+    with output_file(output) as file:
+        for lines, counts in map_batches(
+            work, PostReader.of(posts), ["links"], "Linking", scheduler
+        ):
+            file.write(lines)
+            totals += counts
+    return dict(zip(("posts", "linked posts", "links"), totals.tolist(), strict=True))
+
+
+def _link_rows(links: Links, snapshot: Snapshot) -> pl.DataFrame:
+    number, example = numbered_keys(links.entity)
+    iris = pl.Series(snapshot.iris("Res", links.entity[example]), dtype=pl.String)
+    rows = pl.DataFrame(
+        {
+            "start": links.start,
+            "end": links.end,
+            "entity": iris.gather(number),
+            "score": links.score,
+        }
+    )
+    return rows.with_columns(pl.col("start", "end").replace(-1, None))
+
+
+def _lines(linker: Linker, posts: pl.DataFrame) -> tuple[bytes, tuple[int, int, int]]:
+    links = linker.link_batch(posts)
+    rows = _link_rows(links, linker.snapshot).select(post=links.post, links=pl.struct(pl.all()))
+    by_post = rows.set_sorted("post").group_by("post", maintain_order=True).agg("links")
+    places = np.full(len(posts), len(by_post))
+    places[by_post["post"].to_numpy()] = np.arange(len(by_post))
+    lists = by_post["links"].append(pl.Series([[]], dtype=by_post["links"].dtype)).gather(places)
+    lines = BytesIO()
+    pl.DataFrame({"id": posts["id"], "links": lists}).write_ndjson(lines)
+    return lines.getvalue(), (len(posts), len(by_post), len(rows))

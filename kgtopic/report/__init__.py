@@ -1,0 +1,1 @@
+"""The one report: a self-contained page of tables and charts."""

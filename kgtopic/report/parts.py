@@ -1,0 +1,120 @@
+"""What a report is made of: sections of tables and charts, laid out here and drawn by the template."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#555555", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text, with a colour from -1 (loss) to 1 (gain), and a remark shown on pointing at it."""
+
+    text: str
+    heat: float | None = None
+    remark: str = ""
+    is_best: bool = False
+
+    @property
+    def style(self) -> str:
+        """The CSS of the cell's colour."""
+        if self.heat is None:
+            return ""
+        hue = "0, 114, 178" if self.heat > 0 else "213, 94, 0"
+        return f"background: rgba({hue}, {0.6 * min(abs(self.heat), 1):.2f})"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a header. The first `text_columns` columns are text, and the rest figures."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    text_columns: int = 1
+    is_folded: bool = False
+    kind: str = "table"
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        """The rows, with plain text made into cells."""
+        return [[c if isinstance(c, Cell) else Cell(c) for c in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Series:
+    """A named line. A value of `None` leaves a point out; `bands` are (low, high) intervals."""
+
+    name: str
+    values: Sequence[float | None]
+    bands: Sequence[tuple[float, float] | None] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Lines over named steps."""
+
+    caption: str
+    steps: Sequence[str]
+    series: Sequence[Series]
+    y_label: str
+    x_label: str = ""
+    kind: str = "chart"
+
+    def layout(self) -> dict[str, Any]:
+        """Coordinates in a picture of 380 by 230."""
+        values = [v for s in self.series for v in s.values if v is not None]
+        values += [v for s in self.series for band in s.bands if band for v in band]
+        ticks = _ticks(min(values, default=0), max(values, default=1))
+        xs = [round(52 + 312 * (at + 0.5) / len(self.steps), 1) for at in range(len(self.steps))]
+
+        def y_of(value: float) -> float:
+            return round(190 - 180 * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
+
+        lines = []
+        for at, series in enumerate(self.series):
+            known = [
+                (x, v, s)
+                for x, v, s in zip(xs, series.values, self.steps, strict=True)
+                if v is not None
+            ]
+            bands = [(x, band) for x, band in zip(xs, series.bands, strict=False) if band]
+            edge = [(x, y_of(b[0])) for x, b in bands] + [(x, y_of(b[1])) for x, b in bands[::-1]]
+            lines.append(
+                {
+                    "name": series.name,
+                    "colour": COLOURS[at % len(COLOURS)],
+                    "dashes": "5 3" if at >= len(COLOURS) else "none",
+                    "path": " ".join(f"{x},{y_of(v)}" for x, v, _ in known),
+                    "band": " ".join(f"{x},{y}" for x, y in edge),
+                    "points": [
+                        (x, y_of(v), f"{series.name}, {step}: {v:.3g}") for x, v, step in known
+                    ],
+                }
+            )
+        every = math.ceil(sum(len(step) + 2 for step in self.steps) / 52)
+        return {
+            "lines": lines,
+            "x_ticks": list(zip(xs, self.steps, strict=True))[:: max(every, 1)],
+            "y_ticks": [(y_of(tick), f"{round(tick, 9) + 0:g}") for tick in ticks],
+        }
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, a few words on how to read it, and figures."""
+
+    title: str
+    text: str
+    figures: Sequence[Table | Chart] = field(default_factory=list)
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    span = high - low or max(abs(high), 1) / 10
+    unit = 10 ** math.floor(math.log10(span / 5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if span / (unit * factor) <= 5)
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    return [step * tick for tick in range(first - (first == last), last + 1)]

@@ -1,0 +1,160 @@
+"""Topics as users describe them, in `topics.toml`, `kgtopic.toml` or a dictionary."""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kgtopic.dumps.iris import CATEGORY_PREFIX, RESOURCE, full, title_of
+from kgtopic.errors import KgtopicError, listed, suggestion
+from kgtopic.posts.labels import label_key
+
+DEPTH = 2
+SETTINGS = (
+    "topics",
+    "posts",
+    "output",
+    "dump",
+    "endpoint",
+    "named_graph",
+    "columns",
+    "constraints",
+)
+
+# A path, or a dictionary from each topic's name to its table or to a list of its roots.
+Topics = Any
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic: the roots of its graph, the hashtags and keywords that mark it, and its relatives."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    depth: int = DEPTH
+    hashtags: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+
+    @classmethod
+    def of_roots(cls, roots: str | Sequence[str], name: str = "", depth: int = DEPTH) -> "Topic":
+        """A topic from roots such as `War`, a category, and `dbo:MilitaryConflict`, a class."""
+        roots = [roots] if isinstance(roots, str) else list(roots)
+        classes = [r for r in roots if re.match("https?://", title_of(full(r.strip().strip("<>"))))]
+        categories = [root for root in roots if root not in classes]
+        return _topic(
+            name or " + ".join(roots),
+            {"categories": categories, "classes": classes, "depth": depth},
+            "",
+        )
+
+    @property
+    def has_roots(self) -> bool:
+        """Whether a topic graph can be grown."""
+        return bool(self.categories or self.classes)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The contents of a TOML file, with every top-level key checked."""
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise KgtopicError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise KgtopicError(f"Cannot read {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise KgtopicError(
+            f'{path} is not valid TOML: {error}. Text goes in straight quotes, as in ["War"], and '
+            'so does a name with spaces: [topics."Law and crime"].'
+        ) from error
+    return known_keys(settings, SETTINGS, str(path))
+
+
+def known_keys(table: Any, allowed: Collection[str], where: str) -> dict[str, Any]:
+    """A table with its keys in lower case, each of which must be allowed."""
+    if not isinstance(table, Mapping):
+        raise KgtopicError(f"{where} must be a table of {listed(allowed)}, not {table!r}.")
+    lowered = {key.strip().lower(): value for key, value in table.items()}
+    for key in lowered:
+        if key not in allowed:
+            raise KgtopicError(
+                f"{where} has an unknown key, {key!r}.{suggestion(key, allowed)} "
+                f"The keys are {listed(allowed)}."
+            )
+    if len(lowered) < len(table):
+        raise KgtopicError(f"{where} gives a key twice: {listed(table)}.")
+    return lowered
+
+
+def read_topics(topics: Topics, where: str = "topics") -> list[Topic]:
+    """Topics from a TOML file, a dictionary, or a list of `Topic`."""
+    if isinstance(topics, str | os.PathLike):
+        where, topics = str(topics), read_settings(Path(topics)).get("topics")
+        if not topics:
+            raise KgtopicError(f"{where} has no [topics.NAME] table.")
+    if topics is None or (isinstance(topics, list) and all(isinstance(t, Topic) for t in topics)):
+        return topics or []
+    if not isinstance(topics, Mapping):
+        raise KgtopicError(f"{where}: each topic is a table, [topics.NAME], not {topics!r}.")
+    names = [label_key(name) for name in topics]
+    if len(set(names)) < len(names):
+        raise KgtopicError(f"{where} names a topic twice: {listed(topics, 50)}.")
+    return [
+        Topic.of_roots(table, name.strip())
+        if isinstance(table, str | list | tuple) and where == "topics"
+        else _topic(name.strip(), table, f"{where}, topic {name}")
+        for name, table in topics.items()
+    ]
+
+
+def read_potentials(topics: Topics) -> Any:
+    """The `[constraints]` table beside the topics of a TOML file, if there is one."""
+    return (
+        read_settings(Path(topics)).get("constraints")
+        if isinstance(topics, str | os.PathLike)
+        else None
+    )
+
+
+def matched_topics(topics: Sequence[Topic], labels: Sequence[str]) -> dict[str, Topic]:
+    """The topics by the label that each stands for, whatever its case."""
+    by_key = {label_key(label): label for label in labels}
+    keys = [label_key(topic.name) for topic in topics]
+    for topic, key in zip(topics, keys, strict=True):
+        if key not in by_key:
+            raise KgtopicError(
+                f"No post has the label of the topic {topic.name}.{suggestion(topic.name, labels)} "
+                f"The labels are {listed(labels, 30)}."
+            )
+    return {by_key[key]: topic for topic, key in zip(topics, keys, strict=True)}
+
+
+def _topic(name: str, table: Any, where: str) -> Topic:
+    values = known_keys(table, list(Topic.__dataclass_fields__)[1:], where)
+    depth = values.pop("depth", DEPTH)
+    if type(depth) is not int or depth < 0:
+        raise KgtopicError(f"The depth of {name} is a number of steps, 0 or more, not {depth!r}.")
+    lists = {}
+    for key, value in values.items():
+        items = [value] if isinstance(value, str) else value
+        if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
+            raise KgtopicError(f'{where}: {key} is a list of text, like ["a", "b"], not {value!r}.')
+        lists[key] = [item.strip() for item in items if item.strip()]
+    lists["hashtags"] = re.findall(r"[^\s,;#]+", " ".join(lists.get("hashtags", [])))
+    lists["categories"] = list(map(_category_title, lists.get("categories", [])))
+    lists["classes"] = [
+        full(c.strip("<>") if ":" in c else f"dbo:{c}") for c in lists.get("classes", [])
+    ]
+    return Topic(name, depth=depth, **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()})
+
+
+def _category_title(root: str) -> str:
+    title = title_of(full(root)).removeprefix(RESOURCE)
+    title = re.sub(f"(?i)^{CATEGORY_PREFIX}_*", "", title)
+    # Wikipedia ignores the case of a title's first letter.
+    return title[:1].upper() + title[1:]

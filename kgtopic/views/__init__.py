@@ -1,0 +1,1 @@
+"""Views: the families of features that posts are seen through."""

@@ -1,0 +1,88 @@
+"""How often each feature of one view occurs in each post."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kgtopic.arrays import numbered_keys, offsets_of, positions_in
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A (posts x features) matrix with a column for each of `keys`, which are sorted.
+
+    A key is a feature's id in the snapshot, or the hash of a word. `names_of` takes keys.
+    """
+
+    matrix: csr_array
+    keys: np.ndarray
+    names_of: Callable[[np.ndarray], list[str]]
+
+    @classmethod
+    def of_occurrences(
+        cls, post: np.ndarray, name: np.ndarray, post_count: int, keys: np.ndarray, names: list[str]
+    ) -> "Counts":
+        """Count occurrences, in the order of their posts, of `names`, which may share a key."""
+        column, example = numbered_keys(keys)
+        offsets = offsets_of(np.bincount(post, minlength=post_count)).astype(np.int32)
+        cells = (np.ones(len(post), np.int32), column[name].astype(np.int32), offsets)
+        matrix = csr_array(cells, shape=(post_count, len(example)))
+        matrix.sum_duplicates()
+        ordered = keys[example]
+        return cls(
+            matrix,
+            ordered,
+            lambda asked: [names[at] for at in example[np.searchsorted(ordered, asked)]],
+        )
+
+    def __getitem__(self, posts: np.ndarray | slice) -> "Counts":
+        return Counts(self.matrix[posts], self.keys, self.names_of)
+
+    def frequencies(self) -> np.ndarray:
+        """How many posts have each feature."""
+        return np.bincount(self.matrix.indices, minlength=len(self.keys))
+
+    def vocabulary(self, least: int = 1) -> np.ndarray:
+        """The keys of the features that at least `least` posts have."""
+        return self.keys[self.frequencies() >= least]
+
+    def over(self, vocabulary: np.ndarray) -> csr_array:
+        """The counts with a column for each key of a vocabulary, and no other."""
+        columns = np.full(len(self.keys) + 1, -1, np.int32)
+        columns[positions_in(self.keys, vocabulary)] = np.arange(len(vocabulary))
+        columns = columns[self.matrix.indices]
+        known = columns >= 0
+        offsets = offsets_of(known)[self.matrix.indptr].astype(np.int32)
+        cells = (self.matrix.data[known].astype(float), columns[known], offsets)
+        return csr_array(cells, shape=(self.matrix.shape[0], len(vocabulary)))
+
+
+def scaled_rows(matrix: csr_array, factors: np.ndarray) -> csr_array:
+    """Multiply each row by a number."""
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scaled_columns(matrix: csr_array, factors: np.ndarray) -> csr_array:
+    """Multiply each column by a number."""
+    data = matrix.data * factors[matrix.indices]
+    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_norms(matrix: csr_array) -> np.ndarray:
+    """The squared length of each row."""
+    squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return squares @ np.ones(matrix.shape[1])
+
+
+def inverse_frequencies(frequencies: np.ndarray, post_count: int) -> np.ndarray:
+    """Smoothed IDF, as scikit-learn has it."""
+    return np.log((1 + post_count) / (1 + frequencies)) + 1
+
+
+def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
+    """Counts times IDF, in rows of length 1."""
+    weighted = scaled_columns(counts, idf)
+    return scaled_rows(weighted, 1 / np.sqrt(np.maximum(squared_norms(weighted), 1e-30)))

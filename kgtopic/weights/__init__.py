@@ -1,0 +1,1 @@
+"""Topic graphs, the weights that they give to features, and SFF and SFG."""

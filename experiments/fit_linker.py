@@ -18,7 +18,7 @@ from kgtopic.linking.evidence import Evidence, gather_evidence
 from kgtopic.linking.mentions import Case, Mentions, find_mentions
 from kgtopic.linking.scorer import WEIGHTS_PATH, Pairs, Scorer, hopeful_pairs, support
 from kgtopic.linking.tag_splitting import split_tags
-from kgtopic.snapshot.names import Casing, Kind, NameIndex
+from kgtopic.snapshot.names import Casing, NameIndex
 from kgtopic.snapshot.store import open_snapshot
 from kgtopic.text.tokens import tokenise
 
@@ -69,9 +69,8 @@ def examples_of(gold: Gold, names: NameIndex, unlinked_weight: float) -> Example
     is_shadowed = np.minimum(longest_at[first], longest_at[stop - 1]) > stop - first
     is_rival = is_contradicted & (longest_at[first] > 0)
     is_concept = names.casing[pairs.entity] != Casing.PROPER
-    is_concept &= (mentions.case[pairs.mention] == Case.LOWER) & (
-        names.kind[pairs.entity] <= Kind.OTHER
-    )
+    is_thing = evidence.columns["kind.UNTYPED"] | evidence.columns["kind.OTHER"]
+    is_concept &= (mentions.case[pairs.mention] == Case.LOWER) & is_thing[pairs.row]
     unlinked = np.where(is_concept, min(unlinked_weight, UNLINKED_CONCEPT_WEIGHT), unlinked_weight)
     weight = np.where(is_right | is_rival, 1, unlinked) * ~is_shadowed
     return Examples(mentions, evidence, pairs, is_right, weight)

@@ -20,3 +20,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     spellings = {candidate.casefold(): candidate for candidate in known}
     near = difflib.get_close_matches(name.casefold(), spellings, n=3)
     return f" Did you mean {' or '.join(spellings[match] for match in near)}?" if near else ""
+
+
+def missing_extra(extra: str, feature: str) -> KgtopicError:
+    """The error for a feature whose libraries are not installed."""
+    return KgtopicError(
+        f"{feature} needs the extra `{extra}`. In kgtopic's folder, run `uv sync --extra {extra}` "
+        f'or `pip install ".[{extra}]"`.'
+    )

@@ -4,7 +4,9 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,7 @@ class Topic:
     keywords: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    split: tuple[date, ...] = ()
 
     @classmethod
     def of_roots(cls, roots: str | Sequence[str], name: str = "", depth: int = DEPTH) -> "Topic":
@@ -139,6 +142,7 @@ def _topic(name: str, table: Any, where: str) -> Topic:
     depth = values.pop("depth", DEPTH)
     if type(depth) is not int or depth < 0:
         raise KgtopicError(f"The depth of {name} is a number of steps, 0 or more, not {depth!r}.")
+    split = _split_dates(values.pop("split"), where) if "split" in values else ()
     lists = {}
     for key, value in values.items():
         items = [value] if isinstance(value, str) else value
@@ -150,7 +154,20 @@ def _topic(name: str, table: Any, where: str) -> Topic:
     lists["classes"] = [
         full(c.strip("<>") if ":" in c else f"dbo:{c}") for c in lists.get("classes", [])
     ]
-    return Topic(name, depth=depth, **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()})
+    return Topic(
+        name, depth=depth, split=split, **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()}
+    )
+
+
+def _split_dates(value: Any, where: str) -> tuple[date, ...]:
+    with suppress(TypeError, ValueError):
+        validation, test = (date.fromisoformat(str(day)) for day in value)
+        if validation < test:
+            return validation, test
+    raise KgtopicError(
+        f"{where}: split is the first day of validation and a later first day of test, like "
+        f"[2020-06-01, 2020-09-01], not {value!r}."
+    )
 
 
 def _category_title(root: str) -> str:

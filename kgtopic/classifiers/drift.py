@@ -7,7 +7,7 @@ import numpy as np
 from kgtopic.arrays import expand, positions_in
 from kgtopic.text.characters import FULL_STOP
 from kgtopic.text.stop_words import is_stop_word
-from kgtopic.views.inputs import LIKELY, SPLIT_WORDS, Inputs
+from kgtopic.views.inputs import SPLIT_WORDS, Inputs
 
 # A share this much above training's, in at least this many words, is worth acting on.
 NOTABLE_RISE = 0.05
@@ -85,7 +85,7 @@ def _names(inputs: Inputs) -> tuple[int, int]:
     """How many words are capitalised in mid-sentence, and how many of them no link covers."""
     if not inputs.snapshot:
         return 0, 0
-    tokens, links = inputs.words.tokens, inputs.links(LIKELY)
+    tokens, links = inputs.words.tokens, inputs.links
     names = np.flatnonzero(tokens.is_capitalised & ((tokens.gap & FULL_STOP) == 0))
     names = names[~is_stop_word(tokens.key[names])]
     origin = tokens.characters.text_starts[links.post]

@@ -11,13 +11,12 @@ from kgtopic.classifiers.linear import log_odds
 from kgtopic.classifiers.model import Model
 from kgtopic.dumps.iris import short
 from kgtopic.errors import KgtopicError
-from kgtopic.linking.linker import THRESHOLD
 from kgtopic.linking.links import Links
 from kgtopic.posts.reader import PostReader
 from kgtopic.text.stop_words import is_stop_word
 from kgtopic.topics import Topic, matched_topics
 from kgtopic.views.counts import Counts
-from kgtopic.views.inputs import CLASSES, DESCRIPTIONS, LIKELY, Inputs
+from kgtopic.views.inputs import CLASSES, DESCRIPTIONS, Inputs
 
 LONGEST_EXPLAINED = 3000
 _FACTS = {
@@ -93,8 +92,7 @@ def _without_words(post: Inputs) -> Trial:
 def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:
     if not post.snapshot:
         return
-    threshold = LIKELY if DESCRIPTIONS in model.learner.views else THRESHOLD
-    links, text = post.links(threshold), post.posts["text"][0]
+    links, text = post.links, post.posts["text"][0]
     entities, first = np.unique(links.entity, return_index=True)
     if not len(entities):
         return
@@ -102,7 +100,7 @@ def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:
 
     def linked_to(rows: list[np.ndarray]) -> Inputs:
         copies = _copies(post, len(rows))
-        copies.known[threshold] = Links.joined([links.where(row) for row in rows])
+        copies.known["links"] = Links.joined([links.where(row) for row in rows])
         return copies
 
     mentions = [

@@ -26,7 +26,8 @@ PAPER_MODELS: dict[str, tuple[Part, ...]] = {WORDS: (WORDS_PART,)} | {
 
 # Of settings that validate equally well, the first is taken.
 GRID = tuple(product((1, 2, 3), (1.0, 0.1, 10.0)))
-TUNING_POSTS, TUNING_FOLDS = 600, 3
+TUNING_POSTS, TUNING_FOLDS = 900, 3
+MOST_FALSE_ALARMS = 0.6
 
 
 class Kernels:
@@ -105,13 +106,20 @@ class Svm:
         truth = is_positive[sample]
         if min(truth.sum(), (~truth).sum()) >= TUNING_FOLDS:
             within = sum(block[np.ix_(sample, sample)] for block in products)
-            right = [((held_out_margins(within, truth, *s) > 0) == truth).sum() for s in GRID]
-            degree, cost = GRID[int(np.argmax(right))]
+            merits = [_merit(held_out_margins(within, truth, *s) > 0, truth) for s in GRID]
+            degree, cost = GRID[int(np.argmax(merits))]
         return cls.of_kernel(polynomial(products, degree), is_positive, degree, cost)
 
     def margins(self, products: Iterable[np.ndarray]) -> np.ndarray:
         """Above 0 for the posts that it takes to be positive."""
         return polynomial(products, self.degree) @ self.coefficients + self.intercept
+
+
+def _merit(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """F1, the score that is reported; but nothing for a setting that earns it by saying yes to all."""
+    if predicted[~truth].mean() > MOST_FALSE_ALARMS:
+        return float((predicted == truth).mean()) - 1
+    return float(2 * (predicted & truth).sum() / (predicted.sum() + truth.sum()))
 
 
 def stratified_folds(classes: np.ndarray, count: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def drifted(inputs: Inputs, hidden_stems: np.ndarray) -> Inputs:
     start, end = tokens.start[hidden], tokens.end[hidden]
     origins = tokens.characters.text_starts
     if inputs.snapshot:
-        links = inputs.links()
+        links = inputs.sure_links
         names = links.where(
             (inputs.snapshot.names.casing[links.entity] == Casing.PROPER) & (links.start >= 0)
         )

@@ -121,7 +121,7 @@ def push(arguments: Namespace) -> None:
     if not endpoint:
         raise KgtopicError("Name the server with --endpoint URL.")
     bulk = arguments.bulk_folder and BulkFolder(
-        Path(arguments.bulk_folder), arguments.server_folder, arguments.sql_port
+        Path(arguments.bulk_folder), arguments.server_folder
     )
     count = push_dump(store.open_snapshot(arguments.name), endpoint, bulk)
     logger.info(

@@ -7,6 +7,7 @@ from pathlib import Path
 from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file
+from kgtopic.linking.linker import THRESHOLD
 
 logger = logging.getLogger(__name__)
 
@@ -15,16 +16,14 @@ _RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".jsonld": "json-l
 
 def link(arguments: Namespace) -> None:
     """Write `links.jsonl`."""
-    from kgtopic.linking.linker import THRESHOLD
     from kgtopic.linking.output import write_links
 
     settings = Settings(arguments)
-    threshold = THRESHOLD if arguments.threshold is None else arguments.threshold
     counts = write_links(
         settings.posts(),
         settings.snapshot(),
         arguments.output,
-        threshold=threshold,
+        threshold=_threshold(arguments),
         scheduler=arguments.scheduler,
     )
     logger.info(
@@ -87,6 +86,7 @@ def build(arguments: Namespace) -> None:
         weighting=arguments.weighting,
         views=arguments.views,
         train=arguments.train,
+        threshold=_threshold(arguments),
         scheduler=arguments.scheduler,
     )
     show_table(
@@ -95,3 +95,7 @@ def build(arguments: Namespace) -> None:
         text_columns=3,
     )
     logger.info("Wrote %s, named by features.csv and posts.csv beside it.", folder / "features.npz")
+
+
+def _threshold(arguments: Namespace) -> float:
+    return THRESHOLD if arguments.threshold is None else arguments.threshold

@@ -131,12 +131,6 @@ def _dump_commands(commands: Any) -> None:
             metavar="DIR",
             help="that folder as the server sees it, if in a container",
         ),
-        option(
-            "--sql-port",
-            type=count,
-            default=1111,
-            help="Virtuoso's SQL port, for the bulk loader (default: 1111)",
-        ),
     )
 
 
@@ -149,7 +143,7 @@ def _feature_commands(commands: Any) -> None:
         posts,
         dump(),
         output("links.jsonl"),
-        option("--threshold", type=float, help="the least score of a link, 0 to 1 (default: 0.35)"),
+        options.THRESHOLD,
         SCHEDULER,
     )
     _add(
@@ -208,6 +202,7 @@ def _feature_commands(commands: Any) -> None:
             metavar="EPOCH",
             help="take the vocabulary from this epoch alone (default: all posts)",
         ),
+        options.THRESHOLD,
         output("DIR", "features"),
         SCHEDULER,
     )
@@ -317,6 +312,13 @@ def _study_commands(commands: Any) -> None:
         "label topics by hashtags, and measure decay over time",
         posts,
         dump("for each topic, " + BY_DATE),
+        option(
+            "--most-positives",
+            type=count,
+            default=1000,
+            metavar="N",
+            help="in each split of each topic (default: 1000)",
+        ),
         modelling,
         option(
             "--model",

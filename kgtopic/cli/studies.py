@@ -42,6 +42,7 @@ def longitudinal(arguments: Namespace) -> None:
         study.longitudinal(
             settings.posts(),
             models=arguments.models,
+            most_positives=arguments.most_positives,
             scheduler=arguments.scheduler,
             **settings.modelling(),
         ),

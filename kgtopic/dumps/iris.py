@@ -28,7 +28,8 @@ PREFIXES = {
 }
 
 # What DBpedia escapes from release 3.8 on, and the characters that no IRI may hold.
-_UNSAFE = re.compile(r'["#%<>?\[\\\]^`{|}\x00-\x20]')
+UNSAFE = '"#%<>?[\\]^`{|}' + "".join(map(chr, range(0x21)))
+_UNSAFE = re.compile(f"[{re.escape(UNSAFE)}]")
 _PAGE_ADDRESS = re.compile(
     r"^(?:https?://(?:dbpedia\.org/(?:resource|page)|en\.(?:m\.)?wikipedia\.org/wiki)/|dbr:)"
 )
@@ -55,6 +56,14 @@ def title_of(name: str) -> str:
     return unquote(title if is_address else name.strip()).replace(" ", "_")
 
 
-def iri_of(title: str, namespace: str = RESOURCE) -> str:
-    """The canonical IRI of a title."""
-    return namespace + _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", title)
+def iri_of(title: str, namespace: str = RESOURCE, keep: str = "") -> str:
+    """The canonical IRI of a title. The characters in `keep` are not escaped."""
+    return namespace + _UNSAFE.sub(lambda m: m[0] if m[0] in keep else f"%{ord(m[0]):02X}", title)
+
+
+def canonical(iri: str) -> str:
+    """An IRI of any release in the one spelling that kgtopic uses."""
+    for namespace in (RESOURCE, PREFIXES["dbp"]):
+        if iri.startswith(namespace):
+            return iri_of(unquote(iri.removeprefix(namespace)), namespace)
+    return iri

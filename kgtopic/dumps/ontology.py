@@ -14,17 +14,12 @@ from kgtopic.errors import KgtopicError
 IMPLIES_CLASS = (full("rdfs:subClassOf"), full("owl:equivalentClass"))
 
 
-def read_hierarchy(path: Path) -> list[tuple[str, str]]:
-    """The (class, implied class) pairs of an ontology in RDF/XML."""
+def read_statements(path: Path) -> bytes:
+    """An ontology in RDF/XML, as lines of N-Triples."""
     content = b"".join(chunk for chunk, _ in chunks_of(path))
     try:
-        return [
-            (quad.subject.value, quad.object.value)
-            for quad in pyoxigraph.parse(content, pyoxigraph.RdfFormat.RDF_XML, lenient=True)
-            if quad.predicate.value in IMPLIES_CLASS
-            and isinstance(quad.subject, pyoxigraph.NamedNode)
-            and isinstance(quad.object, pyoxigraph.NamedNode)
-        ]
+        quads = pyoxigraph.parse(content, pyoxigraph.RdfFormat.RDF_XML, lenient=True)
+        return "".join(f"{quad.triple} .\n" for quad in quads).encode() or b"\n"
     except SyntaxError as error:
         raise KgtopicError(f"{path} is not an ontology in RDF/XML: {error}") from error
 

@@ -79,7 +79,7 @@ class Comparison:
                 advance(1)
         if transfer.snapshot:
             entities = {
-                e: inputs.entities
+                e: inputs.sure_entities
                 for e, inputs in ({transfer.train: trainer.inputs} | tests).items()
             }
             self.rows["coverage"] += feature_tables.coverage(entities, transfer.snapshot.name)

@@ -64,7 +64,10 @@ def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
     columns["same_tokens"] = (found.shape & Shape.TOKENS) == (stop - first)[name]
     columns["name.later_capital"] = (found.shape & Shape.LATER_CAPITAL) != 0
     columns["name.upper"] = (found.shape & Shape.UPPER) != 0
-    kind, casing = names.kind[entity], names.casing[entity]
+    casing = names.casing[entity]
+    # The page `Army` is about a concept, whatever type its infobox has given it.
+    is_concept = (casing == Casing.COMMON) & ((source & Source.UNQUALIFIED) == 0)
+    kind = np.where(is_concept, Kind.UNTYPED, names.kind[entity])
     columns |= {f"kind.{value.name}": kind == value for value in Kind}
     columns |= {f"casing.{value.name}": casing == value for value in Casing}
 

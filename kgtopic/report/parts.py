@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#555555", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294")
+COLOURS = (
+    "#555555",
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#7b3294",
+    "#a6761d",
+)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 FORMAT_VERSION = 1
+LONGEST_DESCRIPTION = 500
 
 GRAPH_VIEWS = ("Cat", "Prop", "Res", "Cls")
 _SOURCE_OF_VIEW = {"Cls": "instance types", "Cat": "article categories"}
@@ -83,7 +84,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By name, because another machine keeps its snapshots in another folder.
-        return _reopen, (self.path.name, self.identity)
+        return _reopen, (str(self.path.relative_to(snapshot_folder())), self.identity)
 
     def find_entities(self, names: Sequence[str]) -> np.ndarray:
         """The entity behind each IRI or title, through redirects; -1 where there is none."""

@@ -13,11 +13,12 @@ import polars as pl
 from kgtopic import progress
 from kgtopic.arrays import distinct, pack
 from kgtopic.dumps import sources, triples
-from kgtopic.dumps.escapes import decoded
-from kgtopic.dumps.iris import full, iri_of
-from kgtopic.dumps.ontology import IMPLIES_CLASS, read_hierarchy
+from kgtopic.dumps.canonical import canonical_iris, line_chunks
+from kgtopic.dumps.iris import full
+from kgtopic.dumps.ontology import IMPLIES_CLASS
 from kgtopic.errors import listed
 from kgtopic.parallel import in_threads
+from kgtopic.snapshot.embedded import LONGEST_DESCRIPTION
 from kgtopic.snapshot.forms import name_rows
 from kgtopic.snapshot.link_counts import AnchorCounter, LinkCounter
 from kgtopic.snapshot.names import Source
@@ -25,7 +26,6 @@ from kgtopic.snapshot.tables import StringsWriter
 
 logger = logging.getLogger(__name__)
 
-LONGEST_DESCRIPTION = 500
 BAD_LINES_KEPT = 20
 
 _ROLES = {
@@ -117,12 +117,7 @@ class Facts:
     def _read_file(self, path: Path, advance: Callable[[float], None]) -> dict[str, Any]:
         lines = triple_count = bad_count = 0
         bad_lines: list[int] = []
-        if sources.is_rdf_xml(path):
-            hierarchy = read_hierarchy(path)
-            self.hierarchy.update(hierarchy)
-            advance(path.stat().st_size)
-            return {"triples": len(hierarchy), "skipped": 0, "skipped_lines": []}
-        parsed = in_threads(lambda read: (self._parse(read[0]), read[1]), sources.chunks_of(path))
+        parsed = in_threads(lambda read: (self._parse(read[0]), read[1]), line_chunks(path))
         for chunk, stored_bytes in parsed:
             self._keep(chunk)
             bad_lines += [lines + 1 + n for n in chunk.bad_lines[: BAD_LINES_KEPT - len(bad_lines)]]
@@ -169,12 +164,12 @@ class Facts:
 
         spellings = Interner()
         spelling = spellings.ids(terms["predicate"])
-        predicates = _canonical(triples.iris_in(spellings.strings()))
+        predicates = canonical_iris(triples.iris_in(spellings.strings()))
         is_property = np.array([not is_bookkeeping(predicate) for predicate in predicates])
         properties = pack(pages, self.predicates.ids(predicates)[spelling])
         chunk.pairs["properties"] = distinct(properties[is_property[spelling]])
 
-        roles = np.array([_role(predicate) for predicate in predicates])
+        roles = np.array([role_of(predicate) for predicate in predicates])
         for role in sorted(set(roles[1:].tolist()) - {"ignored"}):
             rows = np.flatnonzero((roles == role)[spelling])
             objects = terms["rest"].gather(rows)
@@ -196,16 +191,9 @@ class Facts:
         chunk.pairs[role] = pack(pages[wanted.to_numpy()], values)
 
 
-def _role(predicate: str) -> str:
+def role_of(predicate: str) -> str:
+    """What a load uses a predicate's triples for."""
     return _ROLES.get(predicate, "ignored" if is_bookkeeping(predicate) else "related")
-
-
-def _canonical(iris: pl.Series) -> pl.Series:
-    """Bring the names of infobox properties, which releases escape differently, to one spelling."""
-    namespace = full("dbp:")
-    rows = (iris.str.starts_with(namespace) & iris.str.contains(r"[%\\]")).arg_true()
-    names = decoded(iris.gather(rows).str.strip_prefix(namespace))
-    return iris.scatter(rows, [iri_of(name, namespace) for name in names]) if len(rows) else iris
 
 
 def _add_texts(

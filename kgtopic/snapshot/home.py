@@ -11,3 +11,8 @@ def snapshot_folder() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("kgtopic", appauthor=False)
+
+
+def triple_stores() -> Path:
+    """Where `sparql run` keeps its stores, each named `NAME@IDENTITY` for the dumps that it holds."""
+    return snapshot_folder() / "triples"

@@ -124,8 +124,9 @@ def _descriptions(pages: Pages, graph: Arrays, standing: np.ndarray) -> pl.DataF
 
 
 def _casings(titles: pl.Series, words: Arrays) -> np.ndarray:
-    """Wikipedia capitalises later words only in proper names; for one word, ask its prose."""
-    casing = np.where(titles.str.contains(r".\p{Lu}").to_numpy(), Casing.PROPER, Casing.COMMON)
+    """Only proper names have later capitals or marks, as in `Help!`; for one word, ask the prose."""
+    is_styled = titles.str.contains(r".\p{Lu}|[^\w\s'’–-]|^\W|\W$").to_numpy()
+    casing = np.where(is_styled, Casing.PROPER, Casing.COMMON)
     single = np.flatnonzero((casing == Casing.COMMON) & ~titles.str.contains(" ").to_numpy())
     rows = positions_in(words["word"][:-1], text_keys(titles.gather(single).to_list()))
     lower, capital = words["lower_uses"][rows], words["capital_uses"][rows]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kgtopic import progress
-from kgtopic.archive import write_archive
+from kgtopic.archive import Header, write_archive
 from kgtopic.dumps.catalogue import release_date, releases
 from kgtopic.dumps.sources import find_sources, may_hold_labels
 from kgtopic.errors import KgtopicError, listed
@@ -21,6 +21,17 @@ from kgtopic.snapshot.indexing import index_arrays
 from kgtopic.snapshot.tables import Arrays, under
 
 PathName = str | os.PathLike[str]
+
+
+class NoLabelsError(KgtopicError):
+    """Labels are the one thing that a dump must have."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        super().__init__(
+            "Found no English labels of DBpedia resources in "
+            f"{listed(file.name for file in files)}. A dump needs its labels file, such as "
+            "labels_en.ttl.bz2."
+        )
 
 
 def load_dump(
@@ -36,9 +47,16 @@ def load_dump(
     files = find_sources(
         [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     )
-    if not any(map(may_hold_labels, files)):
-        raise _no_labels(files)
+    header, arrays = compile_dump(files)
+    with store.writing():
+        write_archive(path, "snapshot", FORMAT_VERSION, header | {"name": name, "date": str(day)}, arrays)
+        return Snapshot(path)
 
+
+def compile_dump(files: Sequence[Path]) -> tuple[Header, Arrays]:
+    """The header, but for its name and date, and the arrays of a snapshot."""
+    if not any(map(may_hold_labels, files)):
+        raise NoLabelsError(files)
     facts = Facts()
     facts.read(files)
     if not any(source["triples"] for source in facts.sources):
@@ -50,23 +68,14 @@ def load_dump(
         missing = _missing(facts)
         pages = classify_pages(facts)
         if not any((pages.entity[pairs >> 32] >= 0).any() for pairs in facts.take("labels")):
-            raise _no_labels(files)
+            raise NoLabelsError(files)
         advance(1)
         graph = graph_arrays(facts, pages)
         advance(1)
         arrays = graph | under("names", index_arrays(facts, pages, graph))
         advance(2)
-    header = {
-        "name": name,
-        "date": day.isoformat(),
-        "identity": _identity(arrays),
-        "counts": _counts(facts, pages, arrays),
-        "missing": missing,
-        "sources": facts.sources,
-    }
-    with store.writing():
-        write_archive(path, "snapshot", FORMAT_VERSION, header, arrays)
-        return Snapshot(path)
+    header = {"identity": _identity(arrays), "counts": _counts(facts, pages, arrays)}
+    return header | {"missing": missing, "sources": facts.sources}, arrays
 
 
 def _date_of(name: str, date: datetime.date | str | None) -> datetime.date:
@@ -80,13 +89,6 @@ def _date_of(name: str, date: datetime.date | str | None) -> datetime.date:
     raise KgtopicError(
         f"{name} is not a DBpedia release ({listed(release.name for release in releases())}, or a "
         "Databus version such as 2022.12.01), so give its date with --date YYYY-MM-DD."
-    )
-
-
-def _no_labels(files: Sequence[Path]) -> KgtopicError:
-    return KgtopicError(
-        f"Found no English labels of DBpedia resources in {listed(file.name for file in files)}. "
-        "A dump needs its labels file, such as labels_en.ttl.bz2."
     )
 
 

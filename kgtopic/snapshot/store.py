@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -12,7 +13,7 @@ from kgtopic.dumps.catalogue import release_date, release_for, releases
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import PARTIAL_SUFFIX
 from kgtopic.snapshot.embedded import Snapshot
-from kgtopic.snapshot.home import snapshot_folder
+from kgtopic.snapshot.home import snapshot_folder, triple_stores
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +63,9 @@ def list_snapshots() -> list[Snapshot]:
 def remove_snapshot(name: str) -> None:
     """Delete a snapshot. The dump's files stay."""
     _existing(name).unlink()
+    for triples in triple_stores().glob("*@*"):
+        if name in triples.name.split("@")[::2]:
+            shutil.rmtree(triples)
 
 
 def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapshot:

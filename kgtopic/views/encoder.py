@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ class Encoder:
             raise KgtopicError(f"Cannot load the encoder {name}: {error}. {_WAY_OUT}") from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(LONGEST_INPUT)
+        self._remembered: dict[str, np.ndarray] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_encoder, (self.name,)
@@ -52,8 +54,26 @@ class Encoder:
         with self._weights.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Encode no text twice inside the context."""
+        self._remembered = {}
+        try:
+            yield
+        finally:
+            self._remembered = None
+
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text. Only texts of one length share a batch, so none is padded."""
+        """A row for each text."""
+        known = self._remembered
+        if known is None or not texts:
+            return self._encode(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        known.update(zip(new, self._encode(new), strict=True))
+        return np.array([known[text] for text in texts])
+
+    def _encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Only texts of one length share a batch, so none is padded."""
         places = {text: place for place, text in enumerate(dict.fromkeys([*texts, ""]))}
         ids = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(places))]
         lengths = np.array(list(map(len, ids)))

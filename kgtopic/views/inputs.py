@@ -25,15 +25,17 @@ Value = TypeVar("Value")
 WORDS = "BoW"
 # The paper's five views.
 VIEWS = (WORDS, *GRAPH_VIEWS)
-# Words with tags split, and two views of all likely links, each weighted by its score.
+# Words with tags split, and two views in which each link is weighted by its score.
 SPLIT_WORDS, CLASSES, DESCRIPTIONS = "words", "classes", "descriptions"
-LIKELY = 0.1
+# A classifier gains from doubtful links, which a reader would not want.
+LIKELY = 0.05
 
 
 class Inputs:
     """Posts, seen through a snapshot or without one. `known` holds what has been worked out."""
 
-    def __init__(self, posts: pl.DataFrame, snapshot: Snapshot | None) -> None:
+    def __init__(self, posts: pl.DataFrame, snapshot: Snapshot | None, threshold: float = LIKELY) -> None:
+        self._threshold = threshold
         self.posts = posts
         self.snapshot = snapshot
         self.known: dict[object, Any] = {}
@@ -60,21 +62,32 @@ class Inputs:
         names = self.snapshot.names if self.snapshot else None
         return self._once("split", lambda: split_tags(self.tokens, names))
 
-    def links(self, threshold: float = THRESHOLD) -> Links:
-        """The links with at least that score; by default, those that `kgtopic link` gives."""
+    @property
+    def links(self) -> Links:
+        """The links that score at least the threshold."""
 
         def link() -> Links:
-            linker = Linker(self.graph, threshold=threshold)
+            linker = Linker(self.graph, threshold=self._threshold)
             if len(self) > BATCH_POSTS:
                 return linker.link_table(self.posts)
             return linker.link_batch(self.posts, self.words)
 
-        return self._once(threshold, link)
+        return self._once("links", link)
+
+    @property
+    def sure_links(self) -> Links:
+        """Those of the links that score as much as `kgtopic link` asks for."""
+        return self.links.where(self.links.score >= THRESHOLD)
 
     @property
     def entities(self) -> csr_array:
         """A (posts x entities) matrix with a 1 for each distinct entity of a post."""
-        return self._once("entities", lambda: self.links().entities(self.graph.width("Res")))
+        return self._once("entities", lambda: self.links.entities(self.graph.width("Res")))
+
+    @property
+    def sure_entities(self) -> csr_array:
+        """`entities`, from the sure links alone."""
+        return self.sure_links.entities(self.graph.width("Res"))
 
     @property
     def has_entity(self) -> np.ndarray:
@@ -110,7 +123,7 @@ class Inputs:
         if view in GRAPH_VIEWS:
             return graph_counts(self.entities, self.graph, view)
         width = self.graph.width("Res")
-        likely = self._once("likely", lambda: self.links(LIKELY).entities(width, weighted=True))
+        likely = self._once("likely", lambda: self.links.entities(width, weighted=True))
         if view == CLASSES:
             return graph_counts(likely, self.graph, "Cls")
         return description_counts(likely, self.graph)

@@ -9,10 +9,10 @@ from kgtopic.text.tokens import Tokens, text_keys
 from kgtopic.views.counts import Counts
 
 
-def word_counts(tokens: Tokens) -> Counts:
-    """Count the stems in each text."""
+def word_counts(tokens: Tokens, *, with_tags: bool = True) -> Counts:
+    """Count the stems in each text, with or without its hashtags and handles."""
     is_word = ~tokens.is_number & ~is_stop_word(tokens.key) & (np.diff(tokens.letter_offsets) > 1)
-    words = np.flatnonzero(is_word)
+    words = np.flatnonzero(is_word if with_tags else is_word & (tokens.sigil == 0))
     number, stems = _stems(tokens, words)
     return Counts.of_occurrences(
         tokens.text[words], number, tokens.text_count, text_keys(stems), stems

@@ -12,6 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from kgtopic.files import output_folder, whole_file
+from kgtopic.linking.linker import THRESHOLD
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts, last_day
@@ -35,6 +36,7 @@ def build_features(
     weighting: str | None = None,
     views: Sequence[str] | None = None,
     train: str | int | None = None,
+    threshold: float = THRESHOLD,
     scheduler: str | None = None,
 ) -> pl.DataFrame:
     """Write the features of posts to the folder `output`, and return the size of each block.
@@ -52,11 +54,13 @@ def build_features(
     if snapshot and views is None:
         for view in (view for view in GRAPH_VIEWS if not snapshot.has(view)):
             logger.warning("The view %s is missing from snapshot %s.", view, snapshot.name)
-    space = FeatureSpace(snapshot, read_topics(topics), views, weighting)
+    space = FeatureSpace(snapshot, read_topics(topics), views, weighting, threshold)
 
     fields = ["links", "date"] if epoch else ["links"]
     census = Census.total(
-        map_batches(partial(_census, space, epoch), reader, fields, "Counting", scheduler)
+        map_batches(
+            partial(_census, space, epoch), reader, fields, "Counting", scheduler, Census.total
+        )
     )
     if epoch and not census.post_count:
         raise epoch.empty(reader.table(["date"])["date"])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kgtopic.errors import KgtopicError, listed, suggestion
+from kgtopic.linking.linker import THRESHOLD
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.topics import Topic
 from kgtopic.views.counts import Counts, inverse_frequencies, tf_idf
@@ -89,7 +90,9 @@ class FeatureSpace:
         topics: Sequence[Topic],
         views: Sequence[str] | None = None,
         weighting: str | None = None,
+        threshold: float = THRESHOLD,
     ) -> None:
+        self._threshold = threshold
         self.snapshot = snapshot
         self.views = _checked_views(views, snapshot)
         topics = [topic for topic in topics if topic.has_roots]
@@ -110,7 +113,7 @@ class FeatureSpace:
 
     def census(self, posts: pl.DataFrame) -> Census:
         """Count the features of a batch of training posts."""
-        inputs = Inputs(posts, self.snapshot)
+        inputs = Inputs(posts, self.snapshot, self._threshold)
         return Census.of({view: inputs.counts(view) for view in self.views}, len(posts))
 
     def fit(self, census: Census) -> "FeatureSpace":
@@ -134,7 +137,7 @@ class FeatureSpace:
 
     def transform(self, posts: pl.DataFrame) -> list[Smoothed]:
         """The values of each block."""
-        inputs = Inputs(posts, self.snapshot)
+        inputs = Inputs(posts, self.snapshot, self._threshold)
         return [block(inputs.counts(block.view)) for block in self.blocks]
 
     def features(self) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kgtopic.dumps.iris import short
+from kgtopic.linking.linker import THRESHOLD
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
@@ -23,7 +24,8 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     `dump` is a snapshot or its name; by default the newest dated on or before the last training
     post. `roots` are one topic's categories and classes, `views` some of `BoW`, `Cat`, `Prop`,
-    `Res` and `Cls` (by default all), and `weighting` is `sff`, `sfg` or `joint`.
+    `Res` and `Cls` (by default all), and `weighting` is `sff`, `sfg` or `joint`. `threshold` is
+    the least score of a link.
 
     Smoothing fills every cell, so `transform` gives each block's sparse part and one more column
     for its smoothing, which loses nothing. With `scale`, a block is divided by its RMS row norm,
@@ -40,6 +42,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         views: Sequence[str] | None = None,
         weighting: str | None = None,
         depth: int = DEPTH,
+        threshold: float = THRESHOLD,
         scale: bool = True,
     ) -> None:
         self.dump = dump
@@ -47,6 +50,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         self.views = views
         self.weighting = weighting
         self.depth = depth
+        self.threshold = threshold
         self.scale = scale
 
     def fit(self, X: Posts, y: Any = None) -> Self:
@@ -59,7 +63,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
                 self.dump, last_day(posts), "For words alone, use views=['BoW']."
             )
         topics = [Topic.of_roots(self.roots, depth=self.depth)] if self.roots else []
-        space = FeatureSpace(self.snapshot_, topics, self.views, self.weighting)
+        space = FeatureSpace(self.snapshot_, topics, self.views, self.weighting, self.threshold)
         self._space = space.fit(space.census(posts))
         self._scalings = list(map(Scaling.of, space.transform(posts)))
         self.features_ = space.features().drop("topic").to_pandas()

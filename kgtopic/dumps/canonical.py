@@ -1,0 +1,74 @@
+"""All triples of a dump, with every IRI in the one spelling that holds for all releases."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kgtopic import progress
+from kgtopic.dumps.escapes import decoded, unescaped
+from kgtopic.dumps.iris import RESOURCE, UNSAFE, full
+from kgtopic.dumps.ontology import read_statements
+from kgtopic.dumps.sources import checksum, chunks_of, is_rdf_xml
+from kgtopic.dumps.triples import iris_in, parse_triples
+from kgtopic.errors import KgtopicError
+from kgtopic.parallel import in_threads
+
+_OBJECT = r'^(?:<[^>]*>|"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^<[^>]*>)?|_:[\w.-]*[\w-])'
+_ESCAPES = {character: f"%{ord(character):02X}" for character in UNSAFE}
+
+
+def canonical_iris(iris: pl.Series) -> pl.Series:
+    """Respell the IRIs of resources and of infobox properties, as `iris.canonical` does one."""
+    result = unescaped(iris).clone()
+    for namespace in (RESOURCE, full("dbp:")):
+        rows = (iris.str.starts_with(namespace) & iris.str.slice(len(namespace)).str.contains(r"[%\\#?\[\]^`{|}]")).arg_true()
+        names = decoded(iris.gather(rows).str.slice(len(namespace)))
+        result = result.scatter(rows, namespace + names.str.replace_many(_ESCAPES)) if len(rows) else result
+    return result
+
+
+def canonical_triples(sources: Sequence[Mapping[str, Any]]) -> Iterator[pl.DataFrame]:
+    """Batches of `subject`, `predicate` and `object`, as N-Triples writes them.
+
+    The snapshot's source files are checked at once, before the first batch is asked for.
+    """
+    paths = [Path(source["path"]) for source in sources]
+    for path, source in zip(paths, sources, strict=True):
+        if not path.is_file() or checksum(path) != source["sha256"]:
+            raise KgtopicError(
+                f"This needs all the dump's triples, and {path} has {'changed' if path.is_file() else 'gone'} "
+                "since it was loaded. Put it back, or load the dump again."
+            )
+    return _batches(paths)
+
+
+def line_chunks(path: Path) -> Iterable[tuple[bytes, int]]:
+    """Any dump file as runs of N-Triples lines, each with the stored bytes that it took."""
+    return [(read_statements(path), path.stat().st_size)] if is_rdf_xml(path) else chunks_of(path)
+
+
+def lines_of(triples: pl.DataFrame) -> pl.Series:
+    """A line of N-Triples for each triple."""
+    return triples.select(pl.format("{} {} {} .\n", "subject", "predicate", "object")).to_series()
+
+
+def _batches(paths: Sequence[Path]) -> Iterator[pl.DataFrame]:
+    with progress.task("Reading triples", sum(path.stat().st_size for path in paths)) as advance:
+        for path in paths:
+            for triples, size in in_threads(lambda chunk: (_respelled(chunk[0]), chunk[1]), line_chunks(path)):
+                if len(triples):
+                    yield triples
+                advance(size)
+
+
+def _respelled(lines: bytes) -> pl.DataFrame:
+    def term(terms: pl.Series) -> pl.Series:
+        return "<" + canonical_iris(iris_in(terms)) + ">"
+
+    terms = parse_triples(lines).terms
+    objects = terms["rest"].str.extract(_OBJECT, 0)
+    is_iri = objects.str.starts_with("<").arg_true()
+    objects = objects.scatter(is_iri, term(objects.gather(is_iri))) if len(is_iri) else objects
+    return pl.DataFrame({"subject": term(terms["subject"]), "predicate": term(terms["predicate"]), "object": objects})

@@ -1,0 +1,1 @@
+"""Snapshots on a SPARQL endpoint, and the library of queries behind them."""

@@ -1,0 +1,92 @@
+"""Exporting a graph once, to build the name index that linking needs on this machine."""
+
+import gzip
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from rdflib import URIRef
+
+from kgtopic import progress
+from kgtopic.archive import Header
+from kgtopic.dumps.canonical import canonical_iris
+from kgtopic.endpoint.connection import Endpoint, Solution
+from kgtopic.endpoint.queries import load_query
+from kgtopic.errors import KgtopicError
+from kgtopic.parallel import in_threads
+from kgtopic.posts.cells import column_of
+from kgtopic.snapshot.facts import role_of
+from kgtopic.snapshot.loading import NoLabelsError, compile_dump
+from kgtopic.snapshot.tables import Arrays
+
+
+@dataclass(frozen=True)
+class Export:
+    """A graph as a snapshot, and how it spells the IRIs that it does not spell canonically.
+
+    If it `spells_twice` some entity, no query can count its entities rightly.
+    """
+
+    header: Header
+    arrays: Arrays
+    spellings: pl.DataFrame
+    spells_twice: bool
+
+
+def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
+    """Read every triple that a snapshot uses, a predicate at a time."""
+    counted = endpoint.answer(load_query("dump-predicates"), graph).solutions
+    sizes = {row["predicate"]["value"]: int(row["triples"]["value"]) for row in counted}
+    sizes = {predicate: size for predicate, size in sorted(sizes.items()) if role_of(predicate) != "ignored"}
+    seen = [pl.Series(dtype=pl.String)]
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+
+        def export(numbered: tuple[int, str]) -> pl.Series:
+            number, predicate = numbered
+            query, iris = load_query("dump-triples").bind(predicate=URIRef(predicate)), []
+            with gzip.open(Path(scratch) / f"{number}.part", "wb", compresslevel=1) as file:
+                for page in endpoint.pages(query, graph, sizes[predicate]):
+                    triples = _triples(page, predicate)
+                    file.write(triples["line"].str.join("").item().encode())
+                    iris.append(pl.concat([triples["subject"], triples["counted_object"].drop_nulls()]).unique())
+                    advance(len(page))
+            return pl.concat(iris).unique()
+
+        whole = Path(scratch) / "graph.nt.gz"
+        with progress.task("Exporting names", sum(sizes.values())) as advance, whole.open("wb") as joined:
+            for number, iris in enumerate(in_threads(export, enumerate(sizes))):
+                part = Path(scratch) / f"{number}.part"
+                joined.write(part.read_bytes())
+                part.unlink()
+                seen.append(iris)
+                if sum(map(len, seen[1:])) > len(seen[0]) + 1_000_000:
+                    seen = [pl.concat(seen).unique()]
+        try:
+            header, arrays = compile_dump([whole])
+        except NoLabelsError as error:
+            raise KgtopicError(f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia resources.") from error
+    spelled = pl.concat([*seen, pl.Series(list(sizes))]).unique()
+    spellings = pl.DataFrame({"iri": canonical_iris(spelled), "spelled": spelled})
+    return Export(header, arrays, spellings.filter(pl.col("iri") != pl.col("spelled")), spellings["iri"].n_unique() < len(spellings))
+
+
+def _triples(page: list[Solution], predicate: str) -> pl.DataFrame:
+    """The triples as N-Triples lines. Of other literals than names and abstracts, only that they exist."""
+
+    def column(term: str, key: str) -> pl.Series:
+        return column_of([row[term].get(key) for row in page])
+
+    terms = pl.DataFrame(
+        {"subject": column("subject", "value"), "object": column("object", "value"), "type": column("object", "type"), "language": column("object", "xml:lang")}
+    )
+    is_iri = pl.col("type") == "uri"
+    text = pl.col("object").str.replace_many(["\\", '"', "\n", "\r"], ["\\\\", '\\"', "\\n", "\\r"])
+    literal = pl.format('"{}"{}', text, ("@" + pl.col("language")).fill_null(""))
+    object_ = pl.when(is_iri).then(pl.format("<{}>", "object")).otherwise(pl.lit('""') if role_of(predicate) == "related" else literal)
+    is_category = role_of(predicate) in ("categories", "broader")
+    return terms.select(
+        "subject",
+        counted_object=pl.when(is_iri & is_category).then("object"),
+        line=pl.format("<{}> <{}> {} .\n", "subject", pl.lit(predicate), object_),
+    )

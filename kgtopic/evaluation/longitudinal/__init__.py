@@ -1,0 +1,1 @@
+"""The longitudinal study of Bouadjenek, Sanner, Iman, Xie and Shi."""

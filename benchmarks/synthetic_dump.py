@@ -31,7 +31,11 @@ LINES = {
 }
 BAD_LINE_EVERY = 50_000
 _LINES_AT_ONCE = 500_000
-_SYLLABLES = [c + v for c in "b c d f g h k l m n p r s t v br st ch tr w".split() for v in "a e i o u an er on ia".split()]
+_SYLLABLES = [
+    c + v
+    for c in "b c d f g h k l m n p r s t v br st ch tr w".split()
+    for v in "a e i o u an er on ia".split()
+]
 _KINDS = ["Person", "Place", "Organisation", "Work", "Event", "Species"]
 
 
@@ -43,12 +47,18 @@ class Synthetic:
         self.lines = {name: int(count * share) for name, count in LINES.items()}
         self.entities = self.lines["labels"] - self.lines["redirects"]
         syllables = pl.Series(_SYLLABLES)
-        parts = [syllables.gather(self.random.integers(len(syllables), size=2_000_000)) for _ in range(3)]
-        self.words = pl.concat([(parts[0] + parts[1]).head(20_000), parts[0] + parts[1] + parts[2]]).unique(maintain_order=True)
+        parts = [
+            syllables.gather(self.random.integers(len(syllables), size=2_000_000)) for _ in range(3)
+        ]
+        self.words = pl.concat(
+            [(parts[0] + parts[1]).head(20_000), parts[0] + parts[1] + parts[2]]
+        ).unique(maintain_order=True)
         self.capitals = self.words.str.to_titlecase()
         self.titles = self._names(self.lines["labels"])
         self.iris = RESOURCE + self.titles.str.replace_many({"é": "%C3%A9", " ": "_"})
-        self.categories = CATEGORY + self._names(self.lines["skos_categories"] // 4).str.replace_many({"é": "%C3%A9", " ": "_"})
+        self.categories = CATEGORY + self._names(
+            self.lines["skos_categories"] // 4
+        ).str.replace_many({"é": "%C3%A9", " ": "_"})
         self.fame = self.random.permutation(self.entities)
 
     def skewed(self, limit: int, size: int) -> np.ndarray:
@@ -64,7 +74,9 @@ class Synthetic:
         def word(words: pl.Series, limit: int) -> pl.Series:
             return words.gather(self.skewed(min(limit, len(words)), size))
 
-        first = self.capitals.gather((self.random.random(size) ** 3 * len(self.words)).astype(np.int64))
+        first = self.capitals.gather(
+            (self.random.random(size) ** 3 * len(self.words)).astype(np.int64)
+        )
         names = (
             first
             + sometimes(0.04, pl.Series(["é"] * size))
@@ -93,36 +105,83 @@ class Synthetic:
         size, subjects = len(rows), self.subjects(file, rows)
         own = self.iris.gather(subjects)
         if file == "labels":
-            return self.iris.gather(rows), full("rdfs:label"), '"' + self.titles.gather(rows).str.replace("é", r"\u00E9") + '"@en'
+            return (
+                self.iris.gather(rows),
+                full("rdfs:label"),
+                '"' + self.titles.gather(rows).str.replace("é", r"\u00E9") + '"@en',
+            )
         if file == "redirects":
             to_redirect = pl.Series(self.random.random(size) < 0.01)
-            others = "<" + self.iris.gather(self.entities + np.minimum(rows ^ 1, self.lines[file] - 1)) + ">"
-            return self.iris.gather(self.entities + rows), DBO + "wikiPageRedirects", others.zip_with(to_redirect, self.popular(size))
+            others = (
+                "<"
+                + self.iris.gather(self.entities + np.minimum(rows ^ 1, self.lines[file] - 1))
+                + ">"
+            )
+            return (
+                self.iris.gather(self.entities + rows),
+                DBO + "wikiPageRedirects",
+                others.zip_with(to_redirect, self.popular(size)),
+            )
         if file == "disambiguations":
-            return self.iris.gather(rows // 7 * 20), DBO + "wikiPageDisambiguates", self.popular(size)
+            return (
+                self.iris.gather(rows // 7 * 20),
+                DBO + "wikiPageDisambiguates",
+                self.popular(size),
+            )
         if file == "instance_types":
             leaf = (500 ** ((subjects * 0.618034) % 1)).astype(np.int64)
-            levels = [f"{DBO}Class" + pl.Series(leaf // 5**level).cast(pl.String) + f"Level{level}" for level in range(2)]
-            levels += [DBO + pl.Series(_KINDS).gather(leaf % len(_KINDS)), pl.Series([full("owl:Thing")] * size)]
-            return own, full("rdf:type"), "<" + pl.concat(levels).gather(rows % 4 * size + np.arange(size)) + ">"
+            levels = [
+                f"{DBO}Class" + pl.Series(leaf // 5**level).cast(pl.String) + f"Level{level}"
+                for level in range(2)
+            ]
+            levels += [
+                DBO + pl.Series(_KINDS).gather(leaf % len(_KINDS)),
+                pl.Series([full("owl:Thing")] * size),
+            ]
+            return (
+                own,
+                full("rdf:type"),
+                "<" + pl.concat(levels).gather(rows % 4 * size + np.arange(size)) + ">",
+            )
         if file == "article_categories":
             anywhere = self.random.integers(len(self.categories), size=size)
-            chosen = np.where(self.random.random(size) < 0.5, anywhere, self.skewed(len(self.categories), size))
+            chosen = np.where(
+                self.random.random(size) < 0.5, anywhere, self.skewed(len(self.categories), size)
+            )
             return own, full("dct:subject"), "<" + self.categories.gather(chosen) + ">"
         if file == "skos_categories":
             # Most parents have a lower number; the few that do not make cycles.
             child = np.minimum(rows // 4, len(self.categories) - 1)
-            parent = np.minimum((child * self.random.random(size) ** 2 * 1.02).astype(np.int64), len(self.categories) - 1)
-            predicates = pl.Series([full(p) for p in ("rdf:type", "skos:prefLabel", "skos:broader", "skos:broader")]).gather(rows % 4)
-            objects = ("<" + self.categories.gather(parent) + ">").set(pl.Series(rows % 4 == 0), f"<{full('skos:Concept')}>")
+            parent = np.minimum(
+                (child * self.random.random(size) ** 2 * 1.02).astype(np.int64),
+                len(self.categories) - 1,
+            )
+            predicates = pl.Series(
+                [full(p) for p in ("rdf:type", "skos:prefLabel", "skos:broader", "skos:broader")]
+            ).gather(rows % 4)
+            objects = ("<" + self.categories.gather(parent) + ">").set(
+                pl.Series(rows % 4 == 0), f"<{full('skos:Concept')}>"
+            )
             labels = '"' + self.categories.gather(child).str.strip_prefix(CATEGORY) + '"@en'
-            return self.categories.gather(child), predicates, labels.zip_with(pl.Series(rows % 4 == 1), objects)
+            return (
+                self.categories.gather(child),
+                predicates,
+                labels.zip_with(pl.Series(rows % 4 == 1), objects),
+            )
         if file == "short_abstracts":
-            return self.iris.gather(rows), full("rdfs:comment"), '"' + self.titles.gather(rows) + " is a " + self.prose(size, 38) + '."@en'
+            return (
+                self.iris.gather(rows),
+                full("rdfs:comment"),
+                '"' + self.titles.gather(rows) + " is a " + self.prose(size, 38) + '."@en',
+            )
         if file == "page_links":
             return own, DBO + "wikiPageWikiLink", self.popular(size)
-        namespace, predicates, links = (DBO, 1400, 0.45) if file.startswith("mapping") else (full("dbp:"), 50_000, 0.25)
-        objects = self.popular(size).zip_with(pl.Series(self.random.random(size) < links), '"' + self.prose(size, 2) + '"@en')
+        namespace, predicates, links = (
+            (DBO, 1400, 0.45) if file.startswith("mapping") else (full("dbp:"), 50_000, 0.25)
+        )
+        objects = self.popular(size).zip_with(
+            pl.Series(self.random.random(size) < links), '"' + self.prose(size, 2) + '"@en'
+        )
         return own, namespace + self.words.gather(self.skewed(predicates, size)), objects
 
     def write(self, file: str, write: Callable[[bytes], object]) -> None:
@@ -131,8 +190,15 @@ class Synthetic:
         for start in range(0, self.lines[file] - 2, _LINES_AT_ONCE):
             rows = np.arange(start, min(start + _LINES_AT_ONCE, self.lines[file] - 2))
             subjects, predicates, objects = self.triples(file, rows)
-            subjects = subjects.scatter(np.arange(BAD_LINE_EVERY - 1, len(rows), BAD_LINE_EVERY), f'{RESOURCE}A_bare_"quote')
-            write(("<" + subjects + "> <" + predicates + "> " + objects + " .\n").str.join("").cast(pl.Binary).item())
+            subjects = subjects.scatter(
+                np.arange(BAD_LINE_EVERY - 1, len(rows), BAD_LINE_EVERY), f'{RESOURCE}A_bare_"quote'
+            )
+            write(
+                ("<" + subjects + "> <" + predicates + "> " + objects + " .\n")
+                .str.join("")
+                .cast(pl.Binary)
+                .item()
+            )
         write(b"# completed\n")
 
 
@@ -142,13 +208,17 @@ def write_dump(folder: Path, share: float, *, page_links: bool = False) -> None:
     synthetic = Synthetic(share)
     for file in LINES if page_links else list(LINES)[:-1]:
         with (folder / f"{file}_en.nt.bz2").open("wb") as packed:
-            with subprocess.Popen([shutil.which("lbzip2") or "bzip2", "-9"], stdin=subprocess.PIPE, stdout=packed) as packer:
+            with subprocess.Popen(
+                [shutil.which("lbzip2") or "bzip2", "-9"], stdin=subprocess.PIPE, stdout=packed
+            ) as packer:
                 synthetic.write(file, packer.stdin.write)
         print(f"{file}: {synthetic.lines[file]:,} lines", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--share", type=float, default=1.0)
     parser.add_argument("--page-links", action="store_true")

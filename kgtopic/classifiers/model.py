@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-CTM_FIELDS = ("link_title", "link_description", "media", "author_name", "author_bio")
+CTM_FIELDS = ("author", "link_title", "link_description", "media", "author_name", "author_bio")
 
 
 @dataclass(frozen=True)

@@ -93,14 +93,14 @@ def checked_model(
         raise KgtopicError(
             f"There is no model {model!r}.{suggestion(model, MODELS)} The models are {listed(MODELS, 30)}."
         )
-    if "encoder" in name and not encoder:
+    if ("encoder" in name or name == "ctm") and not encoder:
         raise KgtopicError(f"The model {name} cannot do without an encoder.")
     if name in PAPER_MODELS and name != WORDS and not graph:
         raise KgtopicError(f"The model {name} cannot do without the graph.")
     if name == "ctm":
-        from kgtopic.classifiers.ctm import checked_options
+        from kgtopic.classifiers.ctm.options import CtmOptions
 
-        checked_options(options or {})
+        CtmOptions.of(options or {})
     elif options:
         raise KgtopicError(f"The options {listed(options)} are for the model ctm, not {name}.")
     return name
@@ -142,6 +142,9 @@ class Trainer:
             inputs = inputs.without_graph()
         if name == "ctm":
             targets = Targets(targets.topics, targets.matrix, is_exclusive=False)
+            options = (
+                {"encoder": encoder, **(options or {})} if encoder != DEFAULT_ENCODER else options
+            )
         constraints = (
             None
             if targets.is_exclusive

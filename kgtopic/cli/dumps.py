@@ -33,7 +33,8 @@ def fetch(arguments: Namespace) -> None:
             [(file.address, f"{(file.size or 0) / 1e6:,.1f}") for file in download.files],
         )
     else:
-        _summarise(load_dump(arguments.name, download.run()))
+        with download.discarding_damage():
+            _summarise(load_dump(arguments.name, download.run()))
 
 
 def load(arguments: Namespace) -> None:

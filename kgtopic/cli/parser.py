@@ -297,6 +297,12 @@ def _study_commands(commands: Any) -> None:
             "--adapt", action="store_true", help="also score durable adapted to each test epoch"
         ),
         option(
+            "--disjoint-authors",
+            action="store_const",
+            const=True,
+            help="test only on authors that are new (the default with ctm)",
+        ),
+        option(
             "--no-rolling",
             action="store_true",
             help="do not also retrain on each test epoch for the next",

@@ -14,7 +14,11 @@ from kgtopic.files import output_file
 def list_all(arguments: Namespace) -> None:
     """List the queries."""
     queries = map(load_query, query_names())
-    show_table(["query", "parameters", "purpose"], [(q.name, ", ".join(q.parameters), q.purpose) for q in queries], 3)
+    show_table(
+        ["query", "parameters", "purpose"],
+        [(q.name, ", ".join(q.parameters), q.purpose) for q in queries],
+        3,
+    )
 
 
 def show(arguments: Namespace) -> None:
@@ -38,7 +42,9 @@ def run(arguments: Namespace) -> None:
         values[name.removeprefix("?")].append(value)
     if "old" in query.parameters:
         if "old" not in values:
-            raise KgtopicError("Name the earlier dump with --bind old=NAME; --dump is the later one.")
+            raise KgtopicError(
+                "Name the earlier dump with --bind old=NAME; --dump is the later one."
+            )
         dumps = [(values["new"] or [settings.dump_name()])[0], values["old"][0]]
         for side, dump in zip(("new", "old"), dumps, strict=True):
             values[side] = [dump if re.match("https?://|urn:", dump) else GRAPH_PREFIX + dump]
@@ -52,9 +58,14 @@ def run(arguments: Namespace) -> None:
         answer = answer_locally(query, list(map(settings.open, dumps)))
 
     with output_file(arguments.output) as file:
-        if arguments.format == "json" or (not arguments.format and str(arguments.output).endswith(".json")):
+        if arguments.format == "json" or (
+            not arguments.format and str(arguments.output).endswith(".json")
+        ):
             results = {"head": {"vars": answer.columns}, "results": {"bindings": answer.solutions}}
             file.write(json.dumps(results, indent=1).encode() + b"\n")
         else:
-            cells = {name: [row.get(name, {}).get("value") for row in answer.solutions] for name in answer.columns}
+            cells = {
+                name: [row.get(name, {}).get("value") for row in answer.solutions]
+                for name in answer.columns
+            }
             file.write(csv_bytes(pl.DataFrame(cells, dict.fromkeys(cells, pl.String))))

@@ -26,6 +26,7 @@ def evaluate(arguments: Namespace) -> None:
         protocol=arguments.protocol,
         models=arguments.models,
         adapt=arguments.adapt,
+        disjoint_authors=arguments.disjoint_authors,
         rolling=not arguments.no_rolling,
         **settings.modelling(),
     )

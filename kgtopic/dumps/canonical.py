@@ -23,9 +23,16 @@ def canonical_iris(iris: pl.Series) -> pl.Series:
     """Respell the IRIs of resources and of infobox properties, as `iris.canonical` does one."""
     result = unescaped(iris).clone()
     for namespace in (RESOURCE, full("dbp:")):
-        rows = (iris.str.starts_with(namespace) & iris.str.slice(len(namespace)).str.contains(r"[%\\#?\[\]^`{|}]")).arg_true()
+        rows = (
+            iris.str.starts_with(namespace)
+            & iris.str.slice(len(namespace)).str.contains(r"[%\\#?\[\]^`{|}]")
+        ).arg_true()
         names = decoded(iris.gather(rows).str.slice(len(namespace)))
-        result = result.scatter(rows, namespace + names.str.replace_many(_ESCAPES)) if len(rows) else result
+        result = (
+            result.scatter(rows, namespace + names.str.replace_many(_ESCAPES))
+            if len(rows)
+            else result
+        )
     return result
 
 
@@ -57,7 +64,9 @@ def lines_of(triples: pl.DataFrame) -> pl.Series:
 def _batches(paths: Sequence[Path]) -> Iterator[pl.DataFrame]:
     with progress.task("Reading triples", sum(path.stat().st_size for path in paths)) as advance:
         for path in paths:
-            for triples, size in in_threads(lambda chunk: (_respelled(chunk[0]), chunk[1]), line_chunks(path)):
+            for triples, size in in_threads(
+                lambda chunk: (_respelled(chunk[0]), chunk[1]), line_chunks(path)
+            ):
                 if len(triples):
                     yield triples
                 advance(size)
@@ -71,4 +80,10 @@ def _respelled(lines: bytes) -> pl.DataFrame:
     objects = terms["rest"].str.extract(_OBJECT, 0)
     is_iri = objects.str.starts_with("<").arg_true()
     objects = objects.scatter(is_iri, term(objects.gather(is_iri))) if len(is_iri) else objects
-    return pl.DataFrame({"subject": term(terms["subject"]), "predicate": term(terms["predicate"]), "object": objects})
+    return pl.DataFrame(
+        {
+            "subject": term(terms["subject"]),
+            "predicate": term(terms["predicate"]),
+            "object": objects,
+        }
+    )

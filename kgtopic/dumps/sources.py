@@ -28,6 +28,14 @@ _WITHOUT_LABELS = re.compile(
 )
 
 
+class DamagedFileError(KgtopicError):
+    """A compressed file that cannot be unpacked to its end."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is cut short or damaged. Download it again.")
+        self.path = path
+
+
 def find_sources(paths: Sequence[Path]) -> list[Path]:
     """List the dump files among files and folders, each once."""
     found: dict[Path, Path] = {}
@@ -107,4 +115,4 @@ def _unpacked(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], int]]]:
         except KgtopicError:
             raise
         except (EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
-            raise KgtopicError(f"{path} is cut short or damaged. Download it again.") from error
+            raise DamagedFileError(path) from error

@@ -60,9 +60,13 @@ class Endpoint:
 
     def __init__(self, address: str, *, named_graph: str | None = None) -> None:
         if "@" in address.partition("?")[0]:
-            raise KgtopicError(f"Keep credentials out of the endpoint's address: set {USER} and {PASSWORD}.")
+            raise KgtopicError(
+                f"Keep credentials out of the endpoint's address: set {USER} and {PASSWORD}."
+            )
         if not address.startswith(("http://", "https://")) or address.split() != [address]:
-            raise KgtopicError(f"An endpoint's address is like http://localhost:8890/sparql, not {address!r}.")
+            raise KgtopicError(
+                f"An endpoint's address is like http://localhost:8890/sparql, not {address!r}."
+            )
         self.address = address
         self.named_graph = named_graph
 
@@ -78,12 +82,18 @@ class Endpoint:
 
     def pushed(self) -> list[dict[str, str]]:
         """The `graph`, `name`, `date` and time `pushed` of each dump that `dump push` has loaded."""
-        return [{name: term["value"] for name, term in row.items()} for row in self.answer(load_query("dump-list")).solutions]
+        return [
+            {name: term["value"] for name, term in row.items()}
+            for row in self.answer(load_query("dump-list")).solutions
+        ]
 
     def dates(self) -> dict[str, date]:
         """The date of each pushed dump, by name."""
         rows = [row for row in self.pushed() if row["graph"] == self.graph_of(row["name"])]
-        return {row["name"]: date.fromisoformat(row["date"][:10]) for row in sorted(rows, key=lambda row: row["date"])}
+        return {
+            row["name"]: date.fromisoformat(row["date"][:10])
+            for row in sorted(rows, key=lambda row: row["date"])
+        }
 
     def size(self, graph: str) -> int:
         """How many triples a graph has."""
@@ -101,7 +111,9 @@ class Endpoint:
         if not first.is_cut:
             return first
         prologue, _, select = query.text.partition("\nSELECT")
-        counted = self._ask(f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph)
+        counted = self._ask(
+            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph
+        )
         pages = self.pages(query, graph, int(counted.solutions[0]["rows"]["value"]))
         return Answer(first.columns, [solution for page in pages for solution in page])
 
@@ -131,21 +143,38 @@ class Endpoint:
 
     def send(self, address: str, body: bytes, content_type: str) -> bytes:
         """POST to one of the server's services, such as its graph store."""
-        request = urllib.request.Request(address, body, {"Content-Type": content_type, "Accept": "text/csv, */*"})
-        return self._retried(lambda: self._opener.open(request, timeout=None).read(), address.partition("?")[0])
+        request = urllib.request.Request(
+            address, body, {"Content-Type": content_type, "Accept": "text/csv, */*"}
+        )
+        return self._retried(
+            lambda: self._opener.open(request, timeout=None).read(), address.partition("?")[0]
+        )
 
     @cached_property
     def is_virtuoso(self) -> bool:
         """Whether the server says that it is Virtuoso."""
-        return "virtuoso" in self._retried(lambda: self._response("ASK {}", None).headers.get("Server", ""), self.address).lower()
+        return (
+            "virtuoso"
+            in self._retried(
+                lambda: self._response("ASK {}", None).headers.get("Server", ""), self.address
+            ).lower()
+        )
 
     @cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
         if not os.environ.get(USER):
             return urllib.request.build_opener()
         passwords, parts = urllib.request.HTTPPasswordMgrWithPriorAuth(), urlsplit(self.address)
-        passwords.add_password(None, f"{parts.scheme}://{parts.netloc}/", os.environ[USER], os.environ.get(PASSWORD, ""))
-        return urllib.request.build_opener(urllib.request.HTTPDigestAuthHandler(passwords), urllib.request.HTTPBasicAuthHandler(passwords))
+        passwords.add_password(
+            None,
+            f"{parts.scheme}://{parts.netloc}/",
+            os.environ[USER],
+            os.environ.get(PASSWORD, ""),
+        )
+        return urllib.request.build_opener(
+            urllib.request.HTTPDigestAuthHandler(passwords),
+            urllib.request.HTTPBasicAuthHandler(passwords),
+        )
 
     def _response(self, text: str, graph: str | None) -> Any:
         wrapper = _Wrapper(self.address, returnFormat=JSON, defaultGraph=graph, agent="kgtopic")
@@ -161,14 +190,26 @@ class Endpoint:
         def ask() -> Answer:
             with self._response(text, graph) as response:
                 body, headers = response.read(), response.headers
-            if response.status == 206 and "X-SPARQL-MaxRows" not in headers or "X-SQL-State" in headers:
+            if (
+                response.status == 206
+                and "X-SPARQL-MaxRows" not in headers
+                or "X-SQL-State" in headers
+            ):
                 state = headers.get("X-SQL-State", f"HTTP {response.status}")
-                raise KgtopicError(f"{self.address} ran out of time and gave only part of an answer ({state}). Raise its query time limit.")
+                raise KgtopicError(
+                    f"{self.address} ran out of time and gave only part of an answer ({state}). Raise its query time limit."
+                )
             try:
                 results = json.loads(body, strict=False)
-                return Answer(results["head"]["vars"], results["results"]["bindings"], "X-SPARQL-MaxRows" in headers)
+                return Answer(
+                    results["head"]["vars"],
+                    results["results"]["bindings"],
+                    "X-SPARQL-MaxRows" in headers,
+                )
             except (ValueError, KeyError, TypeError) as error:
-                raise ConnectionError(f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL results") from error
+                raise ConnectionError(
+                    f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL results"
+                ) from error
 
         return self._retried(ask, self.address)
 
@@ -183,12 +224,17 @@ class Endpoint:
                 is_final = error.code not in _WORTH_RETRYING
             except (OSError, http.client.HTTPException) as error:
                 reason = getattr(error, "reason", error)
-                problem, is_final = str(reason), isinstance(reason, ConnectionRefusedError | TimeoutError)
+                problem, is_final = (
+                    str(reason),
+                    isinstance(reason, ConnectionRefusedError | TimeoutError),
+                )
             if is_final or pause is None:
                 break
             time.sleep(pause)
         secret = os.environ.get(PASSWORD)
-        raise KgtopicError(f"{address} failed: {problem.replace(secret, '***') if secret else problem}")
+        raise KgtopicError(
+            f"{address} failed: {problem.replace(secret, '***') if secret else problem}"
+        )
 
 
 def _described(error: HTTPError) -> str:

@@ -38,7 +38,11 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
     """Read every triple that a snapshot uses, a predicate at a time."""
     counted = endpoint.answer(load_query("dump-predicates"), graph).solutions
     sizes = {row["predicate"]["value"]: int(row["triples"]["value"]) for row in counted}
-    sizes = {predicate: size for predicate, size in sorted(sizes.items()) if role_of(predicate) != "ignored"}
+    sizes = {
+        predicate: size
+        for predicate, size in sorted(sizes.items())
+        if role_of(predicate) != "ignored"
+    }
     seen = [pl.Series(dtype=pl.String)]
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
 
@@ -49,12 +53,19 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
                 for page in endpoint.pages(query, graph, sizes[predicate]):
                     triples = _triples(page, predicate)
                     file.write(triples["line"].str.join("").item().encode())
-                    iris.append(pl.concat([triples["subject"], triples["counted_object"].drop_nulls()]).unique())
+                    iris.append(
+                        pl.concat(
+                            [triples["subject"], triples["counted_object"].drop_nulls()]
+                        ).unique()
+                    )
                     advance(len(page))
             return pl.concat(iris).unique()
 
         whole = Path(scratch) / "graph.nt.gz"
-        with progress.task("Exporting names", sum(sizes.values())) as advance, whole.open("wb") as joined:
+        with (
+            progress.task("Exporting names", sum(sizes.values())) as advance,
+            whole.open("wb") as joined,
+        ):
             for number, iris in enumerate(in_threads(export, enumerate(sizes))):
                 part = Path(scratch) / f"{number}.part"
                 joined.write(part.read_bytes())
@@ -65,10 +76,17 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
         try:
             header, arrays = compile_dump([whole])
         except NoLabelsError as error:
-            raise KgtopicError(f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia resources.") from error
+            raise KgtopicError(
+                f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia resources."
+            ) from error
     spelled = pl.concat([*seen, pl.Series(list(sizes))]).unique()
     spellings = pl.DataFrame({"iri": canonical_iris(spelled), "spelled": spelled})
-    return Export(header, arrays, spellings.filter(pl.col("iri") != pl.col("spelled")), spellings["iri"].n_unique() < len(spellings))
+    return Export(
+        header,
+        arrays,
+        spellings.filter(pl.col("iri") != pl.col("spelled")),
+        spellings["iri"].n_unique() < len(spellings),
+    )
 
 
 def _triples(page: list[Solution], predicate: str) -> pl.DataFrame:
@@ -78,12 +96,21 @@ def _triples(page: list[Solution], predicate: str) -> pl.DataFrame:
         return column_of([row[term].get(key) for row in page])
 
     terms = pl.DataFrame(
-        {"subject": column("subject", "value"), "object": column("object", "value"), "type": column("object", "type"), "language": column("object", "xml:lang")}
+        {
+            "subject": column("subject", "value"),
+            "object": column("object", "value"),
+            "type": column("object", "type"),
+            "language": column("object", "xml:lang"),
+        }
     )
     is_iri = pl.col("type") == "uri"
     text = pl.col("object").str.replace_many(["\\", '"', "\n", "\r"], ["\\\\", '\\"', "\\n", "\\r"])
     literal = pl.format('"{}"{}', text, ("@" + pl.col("language")).fill_null(""))
-    object_ = pl.when(is_iri).then(pl.format("<{}>", "object")).otherwise(pl.lit('""') if role_of(predicate) == "related" else literal)
+    object_ = (
+        pl.when(is_iri)
+        .then(pl.format("<{}>", "object"))
+        .otherwise(pl.lit('""') if role_of(predicate) == "related" else literal)
+    )
     is_category = role_of(predicate) in ("categories", "broader")
     return terms.select(
         "subject",

@@ -38,12 +38,16 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
     """Load the dump's triples with canonical IRIs, replacing an earlier push; return their number."""
     graph = endpoint.graph_of(snapshot.name)
     if not re.fullmatch(r'[a-z]+:[^\x00-\x20<>"{}|\\^`]+', graph):
-        raise KgtopicError(f"The named graph must be an IRI, such as http://example.org/3.7, not {graph!r}.")
+        raise KgtopicError(
+            f"The named graph must be an IRI, such as http://example.org/3.7, not {graph!r}."
+        )
     if bulk and not endpoint.is_virtuoso:
         raise KgtopicError(f"--bulk-folder is for Virtuoso, and {endpoint.address} is not one.")
     is_ours = not endpoint.named_graph or any(row["graph"] == graph for row in endpoint.pushed())
     if not is_ours and endpoint.size(graph):
-        raise KgtopicError(f"<{graph}> holds triples that `dump push` did not load. Name an empty graph.")
+        raise KgtopicError(
+            f"<{graph}> holds triples that `dump push` did not load. Name an empty graph."
+        )
     tally = _Tally()
     batches = tally.counting(canonical_triples(snapshot.sources))
 
@@ -57,12 +61,20 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
             _upload(endpoint, graph, batches)
         fewest, most = tally.bounds()
         if not fewest <= (found := endpoint.size(graph)) <= most:
-            raise KgtopicError(f"{endpoint.address} holds {found:,} triples of the {most:,} that were sent: it dropped some.")
+            raise KgtopicError(
+                f"{endpoint.address} holds {found:,} triples of the {most:,} that were sent: it dropped some."
+            )
     except KgtopicError:
         _clear(endpoint, graph)
         raise
-    facts = {"identifier": snapshot.name, "date": str(snapshot.date), "modified": datetime.now(UTC).isoformat()}
-    record = " ; ".join(f"{URIRef(full(f'dct:{name}')).n3()} {Literal(value).n3()}" for name, value in facts.items())
+    facts = {
+        "identifier": snapshot.name,
+        "date": str(snapshot.date),
+        "modified": datetime.now(UTC).isoformat(),
+    }
+    record = " ; ".join(
+        f"{URIRef(full(f'dct:{name}')).n3()} {Literal(value).n3()}" for name, value in facts.items()
+    )
     _update(endpoint, f"INSERT DATA {{ GRAPH {DUMPS_GRAPH} {{ <{graph}> {record} }} }}")
     return found
 
@@ -92,35 +104,56 @@ def _service(endpoint: Endpoint, on_virtuoso: str, on_fuseki: str) -> str:
 
 def _update(endpoint: Endpoint, text: str) -> None:
     field = "query" if endpoint.is_virtuoso else "update"
-    endpoint.send(_service(endpoint, "sparql-auth", "update"), urlencode({field: text}).encode(), _FORM)
+    endpoint.send(
+        _service(endpoint, "sparql-auth", "update"), urlencode({field: text}).encode(), _FORM
+    )
 
 
 def _clear(endpoint: Endpoint, graph: str) -> None:
     # Committing row by row keeps Virtuoso's transaction within its limit.
-    _update(endpoint, f"{'DEFINE sql:log-enable 3 ' * endpoint.is_virtuoso}CLEAR SILENT GRAPH <{graph}>")
+    _update(
+        endpoint, f"{'DEFINE sql:log-enable 3 ' * endpoint.is_virtuoso}CLEAR SILENT GRAPH <{graph}>"
+    )
 
 
 def _upload(endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame]) -> None:
     """By the Graph Store Protocol, which hands each part to the server's own parser."""
-    address = f"{_service(endpoint, 'sparql-graph-crud-auth', 'data')}?{urlencode({'graph': graph})}"
+    address = (
+        f"{_service(endpoint, 'sparql-graph-crud-auth', 'data')}?{urlencode({'graph': graph})}"
+    )
     for triples in batches:
         lines = lines_of(triples)
-        parts = lines.to_frame("line").group_by((pl.col("line").str.len_bytes().cum_sum() // UPLOAD_BYTES).alias("part"))
+        parts = lines.to_frame("line").group_by(
+            (pl.col("line").str.len_bytes().cum_sum() // UPLOAD_BYTES).alias("part")
+        )
         for _, part in parts:
-            endpoint.send(address, part["line"].str.join("").item().encode(), "text/turtle" if endpoint.is_virtuoso else "application/n-triples")
+            endpoint.send(
+                address,
+                part["line"].str.join("").item().encode(),
+                "text/turtle" if endpoint.is_virtuoso else "application/n-triples",
+            )
 
 
-def _bulk_load(endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame], bulk: BulkFolder) -> None:
+def _bulk_load(
+    endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame], bulk: BulkFolder
+) -> None:
     path = bulk.here / f"kgtopic-{secrets.token_hex(8)}.nt.gz"
-    on_server = f"{bulk.on_server.rstrip('/')}/{path.name}" if bulk.on_server else str(path.resolve())
+    on_server = (
+        f"{bulk.on_server.rstrip('/')}/{path.name}" if bulk.on_server else str(path.resolve())
+    )
     try:
         with gzip.open(path, "wb", compresslevel=1) as file:
             for triples in batches:
                 file.write(lines_of(triples).str.join("").item().encode())
         # The last argument has the load logged, so that it outlasts a restart with no checkpoint.
-        for call in (f"ld_add({Literal(on_server).n3()}, {Literal(graph).n3()})", "rdf_loader_run(1000000, 3)"):
+        for call in (
+            f"ld_add({Literal(on_server).n3()}, {Literal(graph).n3()})",
+            "rdf_loader_run(1000000, 3)",
+        ):
             _update(endpoint, f"SELECT (sql:{call} AS ?done) WHERE {{}}")
         if not endpoint.size(graph):
-            raise KgtopicError(f"Virtuoso read nothing from {on_server}. Add its folder to DirsAllowed in virtuoso.ini.")
+            raise KgtopicError(
+                f"Virtuoso read nothing from {on_server}. Add its folder to DirsAllowed in virtuoso.ini."
+            )
     finally:
         path.unlink(missing_ok=True)

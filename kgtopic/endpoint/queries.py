@@ -30,13 +30,17 @@ class Query:
     def parameters(self) -> list[str]:
         """The variables that can be bound."""
         described = self.source.partition("# Parameters")[2].partition("# Columns")[0]
-        return [name for name in dict.fromkeys(_VALUES.findall(self.source)) if f"?{name}" in described]
+        return [
+            name for name in dict.fromkeys(_VALUES.findall(self.source)) if f"?{name}" in described
+        ]
 
     @property
     def text(self) -> str:
         """The query, with its examples replaced by what has been bound."""
         terms = dict(self.bound)
-        return _VALUES.sub(lambda m: f"VALUES ?{m[1]} {{ {terms[m[1]]} }}" if m[1] in terms else m[0], self.source)
+        return _VALUES.sub(
+            lambda m: f"VALUES ?{m[1]} {{ {terms[m[1]]} }}" if m[1] in terms else m[0], self.source
+        )
 
     def bind(self, **values: Any) -> "Query":
         """Give parameters a value or a list of values, which can never become part of the query.
@@ -47,7 +51,9 @@ class Query:
         bound = dict(self.bound)
         for name, value in values.items():
             if name not in self.parameters:
-                raise KgtopicError(f"The query {self.name} has no parameter {name}. It has: {listed(self.parameters)}.")
+                raise KgtopicError(
+                    f"The query {self.name} has no parameter {name}. It has: {listed(self.parameters)}."
+                )
             items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
             bound[name] = " ".join(_term(item, name) for item in items)
         return replace(self, bound=tuple(bound.items()))
@@ -63,7 +69,9 @@ def load_query(name: str) -> Query:
     """A query of the library, such as `entity-classes`."""
     name = name.removesuffix(".rq").lower().replace("_", "-")
     if name not in query_names():
-        raise KgtopicError(f"There is no query {name}.{suggestion(name, query_names())} See `kgtopic sparql list`.")
+        raise KgtopicError(
+            f"There is no query {name}.{suggestion(name, query_names())} See `kgtopic sparql list`."
+        )
     return Query(name, (_folder() / f"{name}.rq").read_text("utf-8"))
 
 
@@ -84,7 +92,11 @@ def _term(value: Any, parameter: str) -> str:
     if isinstance(value, Literal) or not isinstance(value, str):
         # Servers undo \u escapes before parsing, so a backslash must not be followed by a `u`.
         return re.sub(r"(?<=\\\\)[uU]", lambda m: f"\\u{ord(m[0]):04X}", Literal(value).n3())
-    name = full(value.strip().removeprefix("<").removesuffix(">") if value.strip().startswith("<") else value.strip())
+    name = full(
+        value.strip().removeprefix("<").removesuffix(">")
+        if value.strip().startswith("<")
+        else value.strip()
+    )
     if re.match("https?://|urn:", title_of(name)):
         return _term(URIRef(canonical(name)), parameter)
     title = title_of(name)

@@ -23,7 +23,9 @@ def answer_locally(query: Query, snapshots: Sequence[Snapshot]) -> Answer:
         if not folder.exists():
             _build(folder, snapshots)
     store = pyoxigraph.Store.read_only(str(folder))
-    solutions = store.query(query.text, default_graph=pyoxigraph.NamedNode(GRAPH_PREFIX + snapshots[0].name))
+    solutions = store.query(
+        query.text, default_graph=pyoxigraph.NamedNode(GRAPH_PREFIX + snapshots[0].name)
+    )
     results = json.loads(solutions.serialize(format=pyoxigraph.QueryResultsFormat.JSON))  # type: ignore[arg-type]
     return Answer(results["head"]["vars"], results["results"]["bindings"])
 

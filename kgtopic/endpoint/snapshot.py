@@ -37,10 +37,25 @@ BATCH_VALUES = 500
 MOST_ANSWERS_KEPT = 5000
 QUERY_DEPTH = 2
 _MOST_REMEMBERED = 500_000
-_FEATURE_QUERIES = {"Cls": ("entity-classes", "class"), "Cat": ("entity-categories", "category"), "Prop": ("entity-properties", "property")}
-_WEIGHT_QUERIES = {"Cls": "weights-classes", "Cat": "weights-categories", "Prop": "weights-properties"}
+_FEATURE_QUERIES = {
+    "Cls": ("entity-classes", "class"),
+    "Cat": ("entity-categories", "category"),
+    "Prop": ("entity-properties", "property"),
+}
+_WEIGHT_QUERIES = {
+    "Cls": "weights-classes",
+    "Cat": "weights-categories",
+    "Prop": "weights-properties",
+}
 # The arrays that hold what the endpoint is asked for.
-_ASKED = ("entity_", "category_entities.", "profile_classes.", "broader.", "narrower.", "descriptions.")
+_ASKED = (
+    "entity_",
+    "category_entities.",
+    "profile_classes.",
+    "broader.",
+    "narrower.",
+    "descriptions.",
+)
 
 Row = dict[str, str]
 
@@ -73,7 +88,9 @@ class EndpointSnapshot(Snapshot):
         found = frontier = distinct(np.array(roots.categories, np.int64))
         for done in range(0, roots.depth, QUERY_DEPTH):
             depth = min(roots.depth - done, QUERY_DEPTH)
-            rows = list(self._batched("topic-categories", "root", self.iris("Cat", frontier), depth=depth))
+            rows = list(
+                self._batched("topic-categories", "root", self.iris("Cat", frontier), depth=depth)
+            )
             frontier = np.setdiff1d(self._ids("Cat", rows, "category"), np.append(found, -1))
             found = np.union1d(found, frontier)
             if not len(frontier):
@@ -99,29 +116,47 @@ class EndpointSnapshot(Snapshot):
         """Each entity's short abstract, or else its long one, or an empty string."""
         iris = self.iris("Res", entities)
         rows = self._batched("entity-description", "entity", iris)
-        ordered = sorted(rows, key=lambda row: (row["predicate"] == full("rdfs:comment"), row["description"]))
-        texts = {canonical(row["entity"]): row["description"][:LONGEST_DESCRIPTION] for row in ordered}
+        ordered = sorted(
+            rows, key=lambda row: (row["predicate"] == full("rdfs:comment"), row["description"])
+        )
+        texts = {
+            canonical(row["entity"]): row["description"][:LONGEST_DESCRIPTION] for row in ordered
+        }
         return [texts.get(iri, "") for iri in iris]
 
-    def _related(self, query: str, asked: tuple[str, str], ids: np.ndarray, answered: tuple[str, str]) -> csr_array:
+    def _related(
+        self, query: str, asked: tuple[str, str], ids: np.ndarray, answered: tuple[str, str]
+    ) -> csr_array:
         """The matrix from what is asked for to what is answered, each a (variable, view)."""
         if len(self._known[query]) > _MOST_REMEMBERED:
             self._known[query] = {}
         known = self._known[query]
-        new: dict[int, set[int]] = {id_: set() for id_ in distinct(ids).tolist() if id_ not in known}
-        rows = list(self._batched(query, asked[0], self.iris(asked[1], np.array(list(new), np.int64))))
-        for own, other in zip(*(self._ids(view, rows, variable).tolist() for variable, view in (asked, answered)), strict=True):
+        new: dict[int, set[int]] = {
+            id_: set() for id_ in distinct(ids).tolist() if id_ not in known
+        }
+        rows = list(
+            self._batched(query, asked[0], self.iris(asked[1], np.array(list(new), np.int64)))
+        )
+        for own, other in zip(
+            *(self._ids(view, rows, variable).tolist() for variable, view in (asked, answered)),
+            strict=True,
+        ):
             new[own].add(other)
         known.update({id_: sorted(others - {-1}) for id_, others in new.items()})
         lists = [known[id_] for id_ in ids.tolist()]
         columns = np.fromiter(chain.from_iterable(lists), np.int32)
         offsets = offsets_of(np.fromiter(map(len, lists), np.int64)).astype(np.int32)
-        return csr_array((np.ones(len(columns), np.int32), columns, offsets), shape=(len(ids), self.width(answered[1])))
+        return csr_array(
+            (np.ones(len(columns), np.int32), columns, offsets),
+            shape=(len(ids), self.width(answered[1])),
+        )
 
     def _fraction(self, view: str, rows: list[Row]) -> Fraction:
         counts = np.zeros((2, self.width(view) + 1), np.int64)
         features = self._ids(view, rows, "feature")
-        counts[:, features] = [[int(row[part]) for row in rows] for part in ("numerator", "denominator")]
+        counts[:, features] = [
+            [int(row[part]) for row in rows] for part in ("numerator", "denominator")
+        ]
         return counts[0, :-1], counts[1, :-1]
 
     def _of_topic(self, query: str, roots: Roots) -> list[Row]:
@@ -133,17 +168,23 @@ class EndpointSnapshot(Snapshot):
 
     def _ids(self, view: str, rows: list[Row], variable: str) -> np.ndarray:
         spelled = list(dict.fromkeys(row[variable] for row in rows))
-        ids = dict(zip(spelled, self.find(view, list(map(canonical, spelled))).tolist(), strict=True))
+        ids = dict(
+            zip(spelled, self.find(view, list(map(canonical, spelled))).tolist(), strict=True)
+        )
         return np.array([ids[row[variable]] for row in rows], np.int64)
 
     def _spelled(self, iris: Sequence[str]) -> list[URIRef]:
         others = dict(self._spellings.filter(pl.col("iri").is_in(iris)).iter_rows())
         return [URIRef(others.get(iri, iri)) for iri in iris]
 
-    def _batched(self, query: str, parameter: str, iris: Sequence[str], **others: Any) -> Iterator[Row]:
+    def _batched(
+        self, query: str, parameter: str, iris: Sequence[str], **others: Any
+    ) -> Iterator[Row]:
         terms = self._spelled(sorted(set(iris))) if iris else []
         for start in range(0, len(terms), BATCH_VALUES):
-            yield from self._rows(query, **{parameter: terms[start : start + BATCH_VALUES]}, **others)
+            yield from self._rows(
+                query, **{parameter: terms[start : start + BATCH_VALUES]}, **others
+            )
 
     def _rows(self, name: str, **values: Any) -> list[Row]:
         """A query's whole answer, from the cache if it has been asked before."""
@@ -197,18 +238,26 @@ def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str])
     source = {"path": f"{endpoint.address} <{graph}>", "sha256": ""}
     header = export.header | about | {"sources": [export.header["sources"][0] | source]}
     if export.spells_twice:
-        logger.info("<%s> spells some IRIs in two ways, which queries would count twice, so its export is used whole.", graph)
+        logger.info(
+            "<%s> spells some IRIs in two ways, which queries would count twice, so its export is used whole.",
+            graph,
+        )
         write_archive(folder / "whole.snapshot", "snapshot", FORMAT_VERSION, header, export.arrays)
         return
     export.spellings.write_parquet(folder / "spellings.parquet")
-    arrays = {name: array[:1] if name.startswith(_ASKED) else array for name, array in export.arrays.items()}
+    arrays = {
+        name: array[:1] if name.startswith(_ASKED) else array
+        for name, array in export.arrays.items()
+    }
     write_archive(folder / "names.snapshot", "snapshot", FORMAT_VERSION, header, arrays)
 
 
 def _date_of(name: str, record: dict[str, str]) -> date:
     if day := date.fromisoformat(record["date"][:10]) if record else release_date(name):
         return day
-    logger.info("%s is no DBpedia release, so its graph counts as knowing everything up to today.", name)
+    logger.info(
+        "%s is no DBpedia release, so its graph counts as knowing everything up to today.", name
+    )
     return date.today()
 
 

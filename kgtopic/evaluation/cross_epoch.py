@@ -13,7 +13,13 @@ from kgtopic.errors import KgtopicError, listed
 from kgtopic.evaluation.comparison import NO_GRAPH, VARIANTS, Comparison
 from kgtopic.evaluation.outcome import Outcome
 from kgtopic.evaluation.paper import PaperProtocol
-from kgtopic.evaluation.periods import Epochs, parse_epochs, posts_in, transfer
+from kgtopic.evaluation.periods import (
+    Epochs,
+    parse_epochs,
+    posts_in,
+    transfer,
+    without_shared_authors,
+)
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.store import Dump
 from kgtopic.topics import Topic, Topics, matched_topics, read_potentials, read_topics
@@ -35,6 +41,7 @@ def evaluate(
     encoder: str | None = DEFAULT_ENCODER,
     adapt: bool = False,
     rolling: bool = True,
+    disjoint_authors: bool | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
 ) -> Outcome:
@@ -43,7 +50,8 @@ def evaluate(
     The protocol `all` scores `durable` and its baselines on all posts; with `rolling`, also
     retrained on each test epoch for the next. The protocol `paper` runs the 19 SVMs on balanced
     samples. `dump` is by default, for each training epoch, the newest snapshot dated on or before
-    its last post. Write the outcome with `write_report`.
+    its last post. `disjoint_authors` tests only on authors that no training epoch has, as is the
+    default when `ctm` is among the models. Write the outcome with `write_report`.
     """
     if protocol not in PROTOCOLS:
         raise KgtopicError(f"The protocol is one of {listed(PROTOCOLS)}, not {protocol!r}.")
@@ -54,10 +62,18 @@ def evaluate(
     reader = PostReader.of(posts)
     with_ctm = "ctm" in (names or [])
     table = reader.labelled(
-        fields_for("ctm" if with_ctm else ""), dated=True, keep_unlabelled=with_ctm
+        ["author", *fields_for("ctm" if with_ctm else "")], dated=True, keep_unlabelled=with_ctm
     )
     labels = sorted(table["labels"].explode().drop_nulls().unique())
     table, notes = posts_in(table.sort("date", maintain_order=True), [*trains, *tests])
+
+    if disjoint_authors or (
+        with_ctm and disjoint_authors is None and table["author"].is_not_null().any()
+    ):
+        table, note = without_shared_authors(
+            table, [*trains, *tests] if rolling and protocol == "all" else trains
+        )
+        notes.append(note)
 
     plan = [(epoch, tests) for epoch in trains]
     runner: PaperProtocol | Comparison

@@ -63,7 +63,9 @@ class PaperProtocol:
             posts.filter(pl.any_horizontal(e.holds(posts["date"]) for e in epochs)), snapshot
         )
         if snapshot:
-            linked = {e: inputs.sure_entities[e.holds(inputs.posts["date"]).to_numpy()] for e in epochs}
+            linked = {
+                e: inputs.sure_entities[e.holds(inputs.posts["date"]).to_numpy()] for e in epochs
+            }
             self.rows["coverage"] += feature_tables.coverage(linked, snapshot.name)
         with progress.task(f"Topics of {transfer.train}", len(self._topics)) as advance:
             for topic in self._topics:

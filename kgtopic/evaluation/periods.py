@@ -72,6 +72,24 @@ def posts_in(posts: pl.DataFrame, epochs: Sequence[Epoch]) -> tuple[pl.DataFrame
     return kept, [note] if dropped else []
 
 
+def without_shared_authors(
+    posts: pl.DataFrame, epochs: Sequence[Epoch]
+) -> tuple[pl.DataFrame, str]:
+    """Drop each post whose author posted in one of the epochs that ended before it, and say so."""
+    if posts["author"].is_null().all():
+        raise KgtopicError("No post has an author. Name that column with --column author=NAME.")
+    kept, author = posts, pl.col("author").str.to_lowercase()
+    for epoch in epochs:
+        earlier = posts.filter(epoch.holds(posts["date"])).select(author).to_series().drop_nulls()
+        kept = kept.filter(
+            ~(author.is_in(earlier.implode()) & (pl.col("date") >= epoch.end)).fill_null(False)
+        )
+    return (
+        kept,
+        f"Left out {len(posts) - len(kept):,} posts whose authors also posted in an earlier epoch.",
+    )
+
+
 def transfer(
     posts: pl.DataFrame, train: Epoch, tests: Sequence[Epoch], dump: Dump, graph: bool
 ) -> Transfer:

@@ -21,7 +21,7 @@ def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
     """Each cell's labels, in their commonest spelling.
 
     An empty cell is null, an unlabelled post, unless some post has several labels: then it is
-    an empty list, a post of no topic.
+    an empty list, a post of no topic. Where cells hold lists, only an empty list means that.
     """
     counts = Counter(cells.drop_nulls().to_list())
     lists = {cell: listed_items(cell) for cell in counts}
@@ -38,11 +38,14 @@ def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
         for cell, items in labels.items()
     }
     has_several = any(len(items) > 1 for items in final.values())
+    has_lists = any(items is not None for items in lists.values())
     values = [
-        items if items or has_several or lists[cell] is not None else None
+        items if items or (has_several and not has_lists) or lists[cell] is not None else None
         for cell, items in final.items()
     ]
-    table = pl.Series([*values, [] if has_several else None], dtype=pl.List(pl.String))
+    table = pl.Series(
+        [*values, [] if has_several and not has_lists else None], dtype=pl.List(pl.String)
+    )
     rows = cells.replace_strict(
         list(final), range(len(final)), default=len(final), return_dtype=pl.Int64
     )

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import islice
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # A path, folder, glob or `-`; a list of `Path`s; a data frame; a list of texts; or a reader.
 Posts = Any
+
+_PARSERS: dict[str, Callable[[str], list[Any]]] = {"links": links_of, "media": items_of}
 
 
 class PostReader:
@@ -123,7 +125,7 @@ class PostReader:
         self, fields: Sequence[str] = (), *, dated: bool = False, keep_unlabelled: bool = False
     ) -> pl.DataFrame:
         """The usable posts that have labels and, if `dated`, a date."""
-        posts = self.table(["labels", "date", *fields]).filter("usable")
+        posts = self.table(list(dict.fromkeys(["labels", "date", *fields]))).filter("usable")
         notes = Notes()
         for field, word in (("labels", "label"), ("date", "date"))[: 1 + dated]:
             has_value = posts[field].is_not_null()
@@ -207,12 +209,23 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
     )
     frame = posts.to_pandas()
     for name in posts.columns:
-        if name in ("links", "media"):
-            parse = links_of if name == "links" else items_of
-            frame[name] = [None if cell is None else parse(cell) for cell in posts[name]]
-        elif posts[name].dtype == pl.List:
-            frame[name] = posts[name].to_list()
+        if name in _PARSERS or posts[name].dtype == pl.List:
+            frame[name] = _values(posts[name])
     return frame
+
+
+def post_records(reader: PostReader) -> list[dict[str, Any]]:
+    """All posts, usable or not, as dictionaries of their fields."""
+    posts = reader.table(FIELDS)
+    return [
+        dict(zip(FIELDS, row, strict=True))
+        for row in zip(*(_values(posts[name]) for name in FIELDS), strict=True)
+    ]
+
+
+def _values(column: pl.Series) -> list[Any]:
+    parse = _PARSERS.get(column.name)
+    return [parse(cell) if parse and cell is not None else cell for cell in column.to_list()]
 
 
 def last_day(posts: pl.DataFrame) -> date | None:

@@ -49,7 +49,9 @@ def load_dump(
     )
     header, arrays = compile_dump(files)
     with store.writing():
-        write_archive(path, "snapshot", FORMAT_VERSION, header | {"name": name, "date": str(day)}, arrays)
+        write_archive(
+            path, "snapshot", FORMAT_VERSION, header | {"name": name, "date": str(day)}, arrays
+        )
         return Snapshot(path)
 
 

@@ -34,7 +34,9 @@ LIKELY = 0.05
 class Inputs:
     """Posts, seen through a snapshot or without one. `known` holds what has been worked out."""
 
-    def __init__(self, posts: pl.DataFrame, snapshot: Snapshot | None, threshold: float = LIKELY) -> None:
+    def __init__(
+        self, posts: pl.DataFrame, snapshot: Snapshot | None, threshold: float = LIKELY
+    ) -> None:
         self._threshold = threshold
         self.posts = posts
         self.snapshot = snapshot

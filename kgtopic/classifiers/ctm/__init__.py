@@ -1,0 +1,1 @@
+"""CTM, of Kulkarni, Leung and Haghighi: two fine-tuned transformers over several views of a post."""

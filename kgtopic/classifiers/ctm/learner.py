@@ -1,0 +1,61 @@
+"""A fitted CTM."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kgtopic.classifiers.ctm.network import StoredTransformer, Tower
+from kgtopic.classifiers.ctm.texts import content_texts, view_texts
+from kgtopic.classifiers.linear import probabilities
+from kgtopic.views.inputs import Inputs
+
+# PyTorch uses every core for one batch, so batches take turns.
+_turn = threading.Lock()
+
+
+def tower_ids(
+    towers: Mapping[str, Tower], inputs: Inputs, views: Sequence[str]
+) -> dict[str, list[list[int]]]:
+    """The tokens that each tower reads of each post."""
+    return {
+        name: tower.token_ids(
+            view_texts(inputs, "author").to_list()
+            if name == "author"
+            else content_texts(inputs, views, tower.separator)
+        )
+        for name, tower in towers.items()
+    }
+
+
+@dataclass(frozen=True)
+class Ctm:
+    """The `content` tower and perhaps an `author` tower, whose logits are added and calibrated."""
+
+    stored: dict[str, StoredTransformer]
+    read_views: list[str]
+    scale: float
+    biases: np.ndarray
+    threshold: float
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ctm, (self.stored, self.read_views, self.scale, self.biases, self.threshold)
+
+    @property
+    def views(self) -> list[str]:
+        """It reads text, and counts no features."""
+        return []
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """A (posts x topics) matrix of probabilities."""
+        with _turn:
+            ids = tower_ids(self._towers, inputs, self.read_views)
+            logits = sum(tower.logits(ids[name]) for name, tower in self._towers.items())
+        return probabilities(self.scale * logits + self.biases, is_exclusive=False)
+
+    @cached_property
+    def _towers(self) -> dict[str, Tower]:
+        return {name: stored.tower() for name, stored in self.stored.items()}

@@ -28,8 +28,8 @@ UNLINKED_NEWS_WEIGHT = 0.07
 NEWS_WEIGHT = 0.5
 # Gold tweets link no concepts, which the views need. So a concept left unlinked there counts for
 # little too, and this share of the news is shown as if it were not prose.
-NEWS_AS_TWEETS = 0.3
-UNLINKED_CONCEPT_WEIGHT = 0.035
+NEWS_AS_TWEETS = 0.2
+UNLINKED_CONCEPT_WEIGHT = 0.04
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,12 @@ def fit(tweets: Examples, news: Examples, names: NameIndex) -> Scorer:
         batch_size=512,
         max_iter=200,
         tol=5e-4,
-        learning_rate_init=0.003,
         random_state=0,
     )
-    network.fit(features[drawn], is_right[drawn], sample_weight=np.maximum(weight[drawn], 1 / 3))
+    # Smaller steps at the end, or the last few batches would set how readily it links.
+    for rate in (0.003, 0.0003):
+        network.set_params(learning_rate_init=rate, warm_start=True)
+        network.fit(features[drawn], is_right[drawn], sample_weight=np.maximum(weight[drawn], 1 / 3))
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
     scorer = Scorer(inputs, hidden, hidden_bias, output[:, 0], float(output_bias[0]), np.zeros(2))
 

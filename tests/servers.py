@@ -1,8 +1,9 @@
-"""Real Virtuoso and Fuseki servers on loopback, for the tests and the benchmarks."""
+"""Real Virtuoso, Fuseki and Dask servers on loopback, for the tests and the benchmarks."""
 
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -118,3 +119,24 @@ def isql(server, statements):
     done = subprocess.run(command, input=statements, text=True, capture_output=True, check=True)
     assert "*** Error" not in done.stdout + done.stderr, done.stdout + done.stderr
     return done.stdout
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def dask_cluster(folder):
+    """A `dask scheduler` and two `dask worker` processes."""
+    dask, port = str(Path(sys.executable).with_name("dask")), free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = [dask, "scheduler", "--port", str(port), *quiet]
+    worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]
+    with (
+        running(scheduler, folder, lambda: listens(port)),
+        running(worker, folder, lambda: True) as one,
+        running(worker, folder, lambda: True) as other,
+    ):
+        yield address, [one, other]

@@ -146,4 +146,4 @@ MODEL_OPTIONS = option(
     metavar="OPTION=VALUE",
     help="an option of the model ctm, as in epochs=5",
 )
-THRESHOLD = option("--threshold", type=float, help="the least score of a link (default: 0.35)")
+THRESHOLD = option("--threshold", type=float, help="the least score of a link (default: 0.4)")

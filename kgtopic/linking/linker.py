@@ -17,7 +17,7 @@ from kgtopic.parallel import in_threads
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.text.tokens import tokenise
 
-THRESHOLD = 0.35
+THRESHOLD = 0.4
 _BATCH = 4096
 
 

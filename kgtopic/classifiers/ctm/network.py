@@ -1,6 +1,7 @@
 """A transformer with a linear head, and how a model file holds one."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -125,8 +126,10 @@ def device_named(name: str) -> torch.device:
 def loading(name: str) -> Iterator[None]:
     """Load a pretrained model without the library's reports, and with one message if that fails."""
     logs = transformers.utils.logging
-    verbosity = logs.get_verbosity()
+    verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    logging.getLogger(__name__).info("Loading %s, which is downloaded if this is its first use.", name)
     try:
         yield
     except (OSError, ValueError) as error:
@@ -135,3 +138,5 @@ def loading(name: str) -> Iterator[None]:
         ) from error
     finally:
         logs.set_verbosity(verbosity)
+        if had_bars:
+            logs.enable_progress_bar()

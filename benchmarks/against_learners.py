@@ -28,20 +28,33 @@ SVM_POSTS = 1200
 
 def svms(dump: str, labelled: Path) -> None:
     """The commonest label against the rest. The peer is given the settings that kgtopic tunes."""
-    posts = PostReader(labelled).labelled().with_columns(pl.col("labels").list.first()).sample(fraction=1, shuffle=True, seed=0)
+    posts = (
+        PostReader(labelled)
+        .labelled()
+        .with_columns(pl.col("labels").list.first())
+        .sample(fraction=1, shuffle=True, seed=0)
+    )
     posts = posts.with_columns(positive=pl.col("labels") == posts["labels"].mode()[0])
-    posts = posts.filter(pl.int_range(pl.len()).over("positive") < SVM_POSTS // 2).sample(fraction=1, shuffle=True, seed=0)
+    posts = posts.filter(pl.int_range(pl.len()).over("positive") < SVM_POSTS // 2).sample(
+        fraction=1, shuffle=True, seed=0
+    )
     inputs, truth = Inputs(posts, open_snapshot(dump)), posts["positive"].to_numpy()
     graph = TopicGraph(inputs.graph, Topic.of_roots(["War", "dbo:MilitaryConflict"]))
     counts = {view: inputs.counts(view) for view in VIEWS}
     weights = {view: graph.weights(view, counts[view].keys) for view in VIEWS[1:]}
     everyone, folds, found = np.arange(len(posts)), stratified_folds(truth, FOLDS), []
-    ours = call(lambda: found.extend(fold_predictions(list(PAPER_MODELS), counts, weights, everyone, truth, everyone[:0], 0)))
+    ours = call(
+        lambda: found.extend(
+            fold_predictions(list(PAPER_MODELS), counts, weights, everyone, truth, everyone[:0], 0)
+        )
+    )
 
     def dense(fold: int) -> tuple[float, int]:
         inside = folds != fold
         training = rows_of(counts, everyone[inside])
-        kernels = Kernels((part for parts in PAPER_MODELS.values() for part in parts), training, weights)
+        kernels = Kernels(
+            (part for parts in PAPER_MODELS.values() for part in parts), training, weights
+        )
         products, seconds, differences = kernels.products(training), 0.0, 0
         for at, parts in enumerate(PAPER_MODELS.values()):
             tuned = Svm.tuned([products[part] for part in parts], truth[inside], 0)
@@ -56,12 +69,18 @@ def svms(dump: str, labelled: Path) -> None:
         seconds, differences = np.array(list(in_threads(dense, range(DENSE_FOLDS)))).T
     compared = (folds < DENSE_FOLDS).sum() * len(PAPER_MODELS)
     remark = f"peer: {DENSE_FOLDS} folds, scaled; {differences.sum():.0f} of {compared:,} predictions differ"
-    report("19 SVMs, 10 folds", ours, "dense `SVC`", Cost(seconds.mean() * FOLDS / DENSE_FOLDS), remark)
+    report(
+        "19 SVMs, 10 folds", ours, "dense `SVC`", Cost(seconds.mean() * FOLDS / DENSE_FOLDS), remark
+    )
 
 
-def _fit_and_predict(svc: SVC, matrix: np.ndarray, truth: np.ndarray, inside: np.ndarray) -> tuple[Cost, np.ndarray]:
+def _fit_and_predict(
+    svc: SVC, matrix: np.ndarray, truth: np.ndarray, inside: np.ndarray
+) -> tuple[Cost, np.ndarray]:
     predicted = []
-    cost = call(lambda: predicted.append(svc.fit(matrix[inside], truth[inside]).predict(matrix[~inside])))
+    cost = call(
+        lambda: predicted.append(svc.fit(matrix[inside], truth[inside]).predict(matrix[~inside]))
+    )
     return cost, predicted[0]
 
 
@@ -75,7 +94,13 @@ def selection(posts: Path, size: int = 10_000) -> None:
         mutual_info_classif(counts.tocsc(), truth, discrete_features=True)
 
     ours = call(lambda: Selection.of(kind_counts(Inputs(sample, None)), truth), 2)
-    report(f"Feature selection, {size:,} posts", ours, "`CountVectorizer`, `mutual_info_classif`", call(theirs), "peer: terms only")
+    report(
+        f"Feature selection, {size:,} posts",
+        ours,
+        "`CountVectorizer`, `mutual_info_classif`",
+        call(theirs),
+        "peer: terms only",
+    )
 
 
 def propagation(scratch: Path, posts: int = 2000) -> None:
@@ -84,8 +109,22 @@ def propagation(scratch: Path, posts: int = 2000) -> None:
     topics |= {f"t{at}": Topic(f"t{at}", excludes=(f"t{at - 1}",)) for at in range(1, 20)}
     constraints = Constraints.of(topics, [f"t{at}" for at in range(300)])
     scores = np.random.default_rng(0).beta(0.3, 3, (posts, 300)).clip(1e-6, 1 - 1e-6)
-    np.savez(scratch / "graph.npz", scores=scores[:2], inclusions=constraints.inclusions, exclusions=constraints.exclusions, marginals=constraints(scores[:2]))
+    np.savez(
+        scratch / "graph.npz",
+        scores=scores[:2],
+        inclusions=constraints.inclusions,
+        exclusions=constraints.exclusions,
+        marginals=constraints(scores[:2]),
+    )
     script = Path(__file__).with_name("peers") / "pgmpy_marginals.py"
-    difference, seconds = map(float, command("uv", "run", "--quiet", script, scratch / "graph.npz").output.split()[-2:])
+    difference, seconds = map(
+        float, command("uv", "run", "--quiet", script, scratch / "graph.npz").output.split()[-2:]
+    )
     remark = f"peer: 2 posts, scaled; marginals differ by {difference:.0e}"
-    report(f"Constraints, {posts:,} posts", call(lambda: constraints(scores), 2), "pgmpy", Cost(seconds * posts), remark)
+    report(
+        f"Constraints, {posts:,} posts",
+        call(lambda: constraints(scores), 2),
+        "pgmpy",
+        Cost(seconds * posts),
+        remark,
+    )

@@ -44,12 +44,24 @@ def run(paths: Sequence[Path], dump: str, scratch: Path) -> None:
     size = megabytes(open_snapshot(dump).path)
     files = _unpacked(paths, scratch / "unpacked")
     theirs = peer("oxigraph_load.py", scratch / "oxigraph", *files)
-    report("Load", ours, "Oxigraph", theirs, f"disk: {size:,.0f} MB against {megabytes(scratch / 'oxigraph'):,.0f}")
+    report(
+        "Load",
+        ours,
+        "Oxigraph",
+        theirs,
+        f"disk: {size:,.0f} MB against {megabytes(scratch / 'oxigraph'):,.0f}",
+    )
 
     (scratch / "virtuoso").mkdir()
     with virtuoso(scratch / "virtuoso", allowed=[scratch], buffers=500_000) as server:
         theirs = call(lambda: _bulk_load(server, scratch / "unpacked"))
-        report("Load", ours, "Virtuoso", theirs, f"disk: {size:,.0f} MB against {megabytes(server.folder / 'virtuoso.db'):,.0f}")
+        report(
+            "Load",
+            ours,
+            "Virtuoso",
+            theirs,
+            f"disk: {size:,.0f} MB against {megabytes(server.folder / 'virtuoso.db'):,.0f}",
+        )
         _weights(dump, Endpoint(server.address))
         _features(dump, Endpoint(server.address), scratch)
 
@@ -78,13 +90,17 @@ def _weights(dump: str, endpoint: Endpoint) -> None:
         for view in ("Cls", "Cat", "Prop"):
             graph.weights(view, np.arange(graph.snapshot.width(view)))
 
-    theirs = call(lambda: [endpoint.answer(Query("weights", f"\n{text}"), GRAPH) for text in _GROUPED], 3)
+    theirs = call(
+        lambda: [endpoint.answer(Query("weights", f"\n{text}"), GRAPH) for text in _GROUPED], 3
+    )
     report("Weights of a topic", call(ours, 3), "grouped SPARQL, warm Virtuoso", theirs)
 
 
 def _features(dump: str, endpoint: Endpoint, scratch: Path) -> None:
     snapshot = open_snapshot(dump)
-    drawn = snapshot.iris("Res", np.random.default_rng(0).permutation(snapshot.width("Res"))[: 2 * ENTITIES])
+    drawn = snapshot.iris(
+        "Res", np.random.default_rng(0).permutation(snapshot.width("Res"))[: 2 * ENTITIES]
+    )
     # The peers would miss an entity that the dump spells otherwise.
     iris = [iri for iri in drawn if iri.isascii() and not set(iri) & set("%\\'\"")][:ENTITIES]
 
@@ -98,11 +114,19 @@ def _features(dump: str, endpoint: Endpoint, scratch: Path) -> None:
         for at in range(0, len(iris), 500):
             values = " ".join(f"<{iri}>" for iri in iris[at : at + 500])
             for pattern in ("?e a ?f", f"?e <{full('dct:subject')}> ?f", "?e ?f ?o"):
-                endpoint.answer(Query("features", f"\nSELECT DISTINCT ?e ?f {{ VALUES ?e {{ {values} }} {pattern} }}"), GRAPH)
+                endpoint.answer(
+                    Query(
+                        "features",
+                        f"\nSELECT DISTINCT ?e ?f {{ VALUES ?e {{ {values} }} {pattern} }}",
+                    ),
+                    GRAPH,
+                )
 
     work, own = f"Features of {ENTITIES:,} entities", call(ours, 3)
     report(work, own, "batched SPARQL, warm Virtuoso", call(batched, 2))
     (scratch / "entities.txt").write_text("\n".join(iris), "utf-8")
     script = Path(__file__).with_name("peers") / "kgextension_features.py"
-    theirs: Cost = command("uv", "run", "--quiet", script, endpoint.address, scratch / "entities.txt")
+    theirs: Cost = command(
+        "uv", "run", "--quiet", script, endpoint.address, scratch / "entities.txt"
+    )
     report(work, own, "kgextension, warm Virtuoso", self_timed(theirs))

@@ -63,7 +63,10 @@ def call(work: Callable[[], object], repeats: int = 1) -> Cost:
 
 def report(work: str, ours: Cost, name: str, theirs: Cost, remark: str = "") -> None:
     """Print a row of a Markdown table."""
-    print(f"| {work} | {ours} | {name} | {theirs} | {theirs.seconds / ours.seconds:.1f}x | {remark} |", flush=True)
+    print(
+        f"| {work} | {ours} | {name} | {theirs} | {theirs.seconds / ours.seconds:.1f}x | {remark} |",
+        flush=True,
+    )
 
 
 def megabytes(path: Path) -> float:

@@ -25,33 +25,65 @@ def linking(posts: Path, scratch: Path) -> None:
     """The peer gets the titles and redirects, but not the shorter names that kgtopic derives."""
     _, arrays = read_archive(open_snapshot(DUMP).path, "snapshot", 1)
     titles = list(Strings(parts_of("entities", arrays)))
-    redirects = zip(Strings(parts_of("redirects", arrays)), arrays["redirects.entity"].tolist(), strict=True)
-    pairs = [*zip(titles, titles, strict=True), *((name, titles[entity]) for name, entity in redirects)]
-    (scratch / "names.tsv").write_text("".join(f"{name.replace('_', ' ')}\t{entity}\n" for name, entity in pairs), "utf-8")
-    theirs = self_timed(peer("phrase_matcher.py", scratch / "names.tsv", posts, scratch / "theirs.jsonl"))
-    report("Link", kgtopic("link", posts, "--dump", DUMP, "-o", scratch / "ours.jsonl"), "spaCy `PhraseMatcher`", theirs)
+    redirects = zip(
+        Strings(parts_of("redirects", arrays)), arrays["redirects.entity"].tolist(), strict=True
+    )
+    pairs = [
+        *zip(titles, titles, strict=True),
+        *((name, titles[entity]) for name, entity in redirects),
+    ]
+    (scratch / "names.tsv").write_text(
+        "".join(f"{name.replace('_', ' ')}\t{entity}\n" for name, entity in pairs), "utf-8"
+    )
+    theirs = self_timed(
+        peer("phrase_matcher.py", scratch / "names.tsv", posts, scratch / "theirs.jsonl")
+    )
+    report(
+        "Link",
+        kgtopic("link", posts, "--dump", DUMP, "-o", scratch / "ours.jsonl"),
+        "spaCy `PhraseMatcher`",
+        theirs,
+    )
 
 
 def prediction(posts: Path, labelled: Path, scratch: Path) -> None:
     """Both are trained on the labelled posts, and predict the others from file to file."""
     ours = kgtopic("train", labelled, "--dump", DUMP, "--no-encoder", "-o", scratch / "ours.model")
     theirs = peer("stemmed_tfidf.py", "train", labelled, scratch / "theirs.model")
-    report("Train, no encoder", ours, "stemmed TF-IDF", theirs, "peer: one fit, no graph, no validation")
+    report(
+        "Train, no encoder",
+        ours,
+        "stemmed TF-IDF",
+        theirs,
+        "peer: one fit, no graph, no validation",
+    )
     ours = kgtopic("predict", scratch / "ours.model", posts, "-o", scratch / "ours.csv")
-    theirs = peer("stemmed_tfidf.py", "predict", scratch / "theirs.model", posts, scratch / "theirs.csv")
+    theirs = peer(
+        "stemmed_tfidf.py", "predict", scratch / "theirs.model", posts, scratch / "theirs.csv"
+    )
     report("Predict, no encoder", ours, "stemmed TF-IDF", theirs)
 
 
 def start_up() -> None:
     """The best of 20 runs each."""
     ours = min((kgtopic("--help") for _ in range(20)), key=lambda cost: cost.seconds)
-    bare = min((command(sys.executable, "-c", "") for _ in range(20)), key=lambda cost: cost.seconds)
-    report("`--help`", type(ours)(ours.seconds), "bare `python`", type(bare)(bare.seconds), f"{ours.seconds / bare.seconds:.1f} times as long")
+    bare = min(
+        (command(sys.executable, "-c", "") for _ in range(20)), key=lambda cost: cost.seconds
+    )
+    report(
+        "`--help`",
+        type(ours)(ours.seconds),
+        "bare `python`",
+        type(bare)(bare.seconds),
+        f"{ours.seconds / bare.seconds:.1f} times as long",
+    )
 
 
 def main() -> None:
     """Run the benchmarks asked for."""
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--dump-files", nargs="+", type=Path, required=True)
     parser.add_argument("--posts", type=Path, required=True)
     parser.add_argument("--labelled", type=Path, required=True)

@@ -25,25 +25,62 @@ POSTS_IN_A_FILE = 500_000
 
 def dumps(folders: list[Path], scratch: Path) -> None:
     """Load each dump, and link, weigh and train against it with posts made of its own names."""
-    print("| Dump | Load | Size | Link 100,000 posts | Link one post | Weights | Train on 20,000 |\n" + "|---" * 7 + "|")
+    print(
+        "| Dump | Load | Size | Link 100,000 posts | Link one post | Weights | Train on 20,000 |\n"
+        + "|---" * 7
+        + "|"
+    )
     for folder in folders:
         name = f"synthetic-{folder.name}"
         load = kgtopic("dump", "load", name, folder, "--date", "2013-04-10")
         snapshot, random = open_snapshot(name), np.random.default_rng(0)
         known = np.flatnonzero(snapshot.names.rank("links", np.arange(snapshot.width("Res"))) < 4.5)
         entities = random.choice(known, (3, 100_000))
-        names = [pl.Series(snapshot.feature_names("Res").take(row)).str.replace_all("_", " ") for row in entities]
-        texts = "Today " + names[0] + " met " + names[1] + ", and they talked for hours about " + names[2]
+        names = [
+            pl.Series(snapshot.feature_names("Res").take(row)).str.replace_all("_", " ")
+            for row in entities
+        ]
+        texts = (
+            "Today "
+            + names[0]
+            + " met "
+            + names[1]
+            + ", and they talked for hours about "
+            + names[2]
+        )
         posts = pl.DataFrame({"text": texts, "label": snapshot.names.kind[entities[0]]})
         posts.write_csv(scratch / "many.csv")
         posts.head(20_000).write_csv(scratch / "some.csv")
         costs = [
             kgtopic("link", scratch / "many.csv", "--dump", name, "-o", scratch / "links.jsonl"),
             call(lambda: link([texts[0]], name), 5),  # noqa: B023
-            kgtopic("weights", "--dump", name, "--topic", snapshot.iris("Cat", np.array([0]))[0], "--topic", "dbo:Class70Level0", "-o", scratch / "weights.csv"),
-            kgtopic("train", scratch / "some.csv", "--dump", name, "--no-encoder", "-o", scratch / "model"),
+            kgtopic(
+                "weights",
+                "--dump",
+                name,
+                "--topic",
+                snapshot.iris("Cat", np.array([0]))[0],
+                "--topic",
+                "dbo:Class70Level0",
+                "-o",
+                scratch / "weights.csv",
+            ),
+            kgtopic(
+                "train",
+                scratch / "some.csv",
+                "--dump",
+                name,
+                "--no-encoder",
+                "-o",
+                scratch / "model",
+            ),
         ]
-        print(f"| {snapshot.counts['triples']:,} triples | {load} | {megabytes(snapshot.path):,.0f} MB | " + " | ".join(map(str, costs)) + " |", flush=True)
+        print(
+            f"| {snapshot.counts['triples']:,} triples | {load} | {megabytes(snapshot.path):,.0f} MB | "
+            + " | ".join(map(str, costs))
+            + " |",
+            flush=True,
+        )
 
 
 def copies(posts: Path, folder: Path, count: int) -> Path:
@@ -63,7 +100,17 @@ def streams(dump: str, posts: Path, labelled: Path, scratch: Path) -> None:
         folder = copies(posts, scratch / str(count), count)
         costs = [
             kgtopic("link", folder, "--dump", dump, "-o", os.devnull),
-            kgtopic("build-features", folder, "--dump", dump, "--views", "Res", "Cls", "-o", scratch / "features"),
+            kgtopic(
+                "build-features",
+                folder,
+                "--dump",
+                dump,
+                "--views",
+                "Res",
+                "Cls",
+                "-o",
+                scratch / "features",
+            ),
             kgtopic("predict", scratch / "model", folder, "-o", os.devnull),
         ]
         print(f"| {count:,} | " + " | ".join(map(str, costs)) + " |", flush=True)
@@ -73,11 +120,16 @@ def cluster(dump: str, posts: Path, scratch: Path) -> None:
     """Link 10 million posts on two workers of one thread each. The memory is the client's."""
     folder = copies(posts, scratch / "posts", 10_000_000)
     with dask_cluster(scratch) as (address, _):
-        print("link, 10,000,000 posts:", kgtopic("link", folder, "--dump", dump, "--scheduler", address, "-o", os.devnull))
+        print(
+            "link, 10,000,000 posts:",
+            kgtopic("link", folder, "--dump", dump, "--scheduler", address, "-o", os.devnull),
+        )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("what", choices=["dumps", "posts", "cluster"])
     parser.add_argument("inputs", nargs="+")
     given = parser.parse_args()
@@ -85,4 +137,6 @@ if __name__ == "__main__":
         if given.what == "dumps":
             dumps(list(map(Path, given.inputs)), Path(temporary))
         else:
-            (streams if given.what == "posts" else cluster)(given.inputs[0], *map(Path, given.inputs[1:]), Path(temporary))
+            (streams if given.what == "posts" else cluster)(
+                given.inputs[0], *map(Path, given.inputs[1:]), Path(temporary)
+            )

@@ -24,9 +24,19 @@ LADDER = {"text-only BERT": [], "+ author": ["author"], "+ entities": ["author",
 def stocks(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame, dict]:
     """2014 against later, with no author shared. Posts that differ only in numbers are copies."""
     posts = kgtopic.PostReader(folder / "stocks.parquet").labelled(FIELDS, dated=True)
-    plain = pl.col("text").str.replace_all(r"https?://\S+|[@#]\w+|\d", " ").str.replace_all(r"[^\p{L}]+", " ").str.strip_chars().str.head(60)
-    posts = without_repeats(posts.with_columns(plain, original="text")).with_columns(text="original")
-    train, test = (posts.filter((pl.col("date").dt.year() == 2014) == side) for side in (True, False))
+    plain = (
+        pl.col("text")
+        .str.replace_all(r"https?://\S+|[@#]\w+|\d", " ")
+        .str.replace_all(r"[^\p{L}]+", " ")
+        .str.strip_chars()
+        .str.head(60)
+    )
+    posts = without_repeats(posts.with_columns(plain, original="text")).with_columns(
+        text="original"
+    )
+    train, test = (
+        posts.filter((pl.col("date").dt.year() == 2014) == side) for side in (True, False)
+    )
     labels = set(train["labels"].explode())
     hierarchy = pl.read_csv(folder / "stocks_hierarchy.csv").filter(pl.col("topic").is_in(labels))
     topics = {topic: {"parents": [parent]} for topic, parent in hierarchy.iter_rows()}
@@ -50,14 +60,25 @@ def models(train: pl.DataFrame, topics: dict, dump: str) -> Iterator[tuple[str, 
     yield "durable", kgtopic.train(train, **shared)
     for name, views in LADDER.items():
         if topics or not views:
-            yield name, kgtopic.train(train, model="ctm", encoder=ENCODER, options={"views": views, "epochs": epochs}, **shared)
+            yield (
+                name,
+                kgtopic.train(
+                    train,
+                    model="ctm",
+                    encoder=ENCODER,
+                    options={"views": views, "epochs": epochs},
+                    **shared,
+                ),
+            )
 
 
 def rows(train: pl.DataFrame, test: pl.DataFrame, topics: dict, dump: str) -> Iterator[dict]:
     """Median AP over the labels with enough positives on both sides, and the violations."""
     for name, model in models(train, topics, dump):
         truth = label_matrix(test["labels"], model.topics)
-        counted = np.flatnonzero(np.minimum(truth.sum(axis=0), model.about["posts_by_topic"]) >= FEWEST_POSITIVES)
+        counted = np.flatnonzero(
+            np.minimum(truth.sum(axis=0), model.about["posts_by_topic"]) >= FEWEST_POSITIVES
+        )
         plain = replace(model, constraints=None)
         versions = {name: plain.scores(model.inputs(test))}
         if model.constraints and name in ("durable", "+ entities"):
@@ -69,8 +90,11 @@ def rows(train: pl.DataFrame, test: pl.DataFrame, topics: dict, dump: str) -> It
                 "model": version,
                 "median AP": float(np.median(precisions)),
                 "labels": len(counted),
-                "violations": model.constraints and model.constraints.violations(plain.chosen(scores)),
-                "chatter above 0.9": int((scores[is_chatter] > 0.9).sum()) if is_chatter.any() else None,
+                "violations": model.constraints
+                and model.constraints.violations(plain.chosen(scores)),
+                "chatter above 0.9": int((scores[is_chatter] > 0.9).sum())
+                if is_chatter.any()
+                else None,
             }
 
 
@@ -84,7 +108,10 @@ def main() -> None:
     }
     for name in sys.argv[3:] or corpora:
         train, test, topics = corpora[name]()
-        print_table(f"{name}: {len(train):,} training and {len(test):,} test posts", pl.DataFrame(list(rows(train, test, topics, dump))))
+        print_table(
+            f"{name}: {len(train):,} training and {len(test):,} test posts",
+            pl.DataFrame(list(rows(train, test, topics, dump))),
+        )
 
 
 if __name__ == "__main__":

@@ -13,16 +13,36 @@ import kgtopic
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.views.encoder import DEFAULT_ENCODER, open_encoder
 
-MODELS = ["durable", "durable+adapt", "durable-no-graph", "durable-no-encoder", "tfidf", "encoder", "tfidf+encoder", "paper-best", "Cls_SFF"]
+MODELS = [
+    "durable",
+    "durable+adapt",
+    "durable-no-graph",
+    "durable-no-encoder",
+    "tfidf",
+    "encoder",
+    "tfidf+encoder",
+    "paper-best",
+    "Cls_SFF",
+]
 POSTS_OF_AN_EVENT = 2000
 
 
 def crisis_parts(path: Path) -> dict[str, pl.DataFrame]:
     """Hurricane Sandy and the later events of each part, 2,000 posts an event."""
-    posts = pl.read_csv(path, infer_schema=False).with_columns(pl.col("date").str.to_datetime(time_zone="UTC"))
-    posts = without_repeats(posts).filter(pl.int_range(pl.len()).shuffle(seed=0).over("event") < POSTS_OF_AN_EVENT)
-    is_training, is_developed = (pl.col("event").str.contains(name) for name in ("2012", "Queensland|Boston"))
-    return {"developed on": posts.filter(is_training | is_developed), "held out": posts.filter(~is_developed), "all": posts}
+    posts = pl.read_csv(path, infer_schema=False).with_columns(
+        pl.col("date").str.to_datetime(time_zone="UTC")
+    )
+    posts = without_repeats(posts).filter(
+        pl.int_range(pl.len()).shuffle(seed=0).over("event") < POSTS_OF_AN_EVENT
+    )
+    is_training, is_developed = (
+        pl.col("event").str.contains(name) for name in ("2012", "Queensland|Boston")
+    )
+    return {
+        "developed on": posts.filter(is_training | is_developed),
+        "held out": posts.filter(~is_developed),
+        "all": posts,
+    }
 
 
 def main() -> None:
@@ -30,14 +50,21 @@ def main() -> None:
     dump, folder = sys.argv[1], Path(sys.argv[2])
     news, tweets = folder / "news.csv.gz", folder / "tweettopic.csv.gz"
     corpora = {
-        "crisis": lambda: [(part, posts, 2012, [2013]) for part, posts in crisis_parts(folder / "crisis.csv.gz").items()],
+        "crisis": lambda: [
+            (part, posts, 2012, [2013])
+            for part, posts in crisis_parts(folder / "crisis.csv.gz").items()
+        ],
         "news": lambda: [("", news, 2011, [2013, 2016, 2019])],
-        "tweettopic": lambda: [("", tweets, "..2020", ["2021-01..2021-04", "2021-05..2021-12", "2021"])],
+        "tweettopic": lambda: [
+            ("", tweets, "..2020", ["2021-01..2021-04", "2021-05..2021-12", "2021"])
+        ],
     }
     with open_encoder(DEFAULT_ENCODER).remembering():
         for name in sys.argv[3:] or corpora:
             summaries = [
-                kgtopic.evaluate(posts, train=train, test=test, dump=dump, models=MODELS, rolling=False)
+                kgtopic.evaluate(
+                    posts, train=train, test=test, dump=dump, models=MODELS, rolling=False
+                )
                 .tables["summary"]
                 .with_columns(test=pl.lit(part) if part else "test")
                 for part, posts, train, test in corpora[name]()

@@ -101,7 +101,9 @@ def fit(tweets: Examples, news: Examples, names: NameIndex) -> Scorer:
     # Smaller steps at the end, or the last few batches would set how readily it links.
     for rate in (0.003, 0.0003):
         network.set_params(learning_rate_init=rate, warm_start=True)
-        network.fit(features[drawn], is_right[drawn], sample_weight=np.maximum(weight[drawn], 1 / 3))
+        network.fit(
+            features[drawn], is_right[drawn], sample_weight=np.maximum(weight[drawn], 1 / 3)
+        )
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
     scorer = Scorer(inputs, hidden, hidden_bias, output[:, 0], float(output_bias[0]), np.zeros(2))
 

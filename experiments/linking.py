@@ -12,7 +12,8 @@ from kgtopic.linking.linker import Linker
 
 snapshot = open_snapshot(sys.argv[1])
 rows = [
-    {"gold": Path(path).name, "half": half, "threshold": threshold} | gold.scores(Linker(snapshot, threshold=threshold).link_texts(gold.texts))
+    {"gold": Path(path).name, "half": half, "threshold": threshold}
+    | gold.scores(Linker(snapshot, threshold=threshold).link_texts(gold.texts))
     for path in sys.argv[2:]
     for half, gold in gold_halves(Path(path), snapshot).items()
     for threshold in (0.4, 0.7)

@@ -17,4 +17,7 @@ for name, settings in studies.items():
     outcome = kgtopic.evaluate(folder / f"{name}.csv.gz", dump=dump, protocol="paper", **settings)
     kgtopic.write_report(outcome, here / "out" / f"paper-{name}")
     results = outcome.tables["results"].with_columns(epochs=pl.format("{} → {}", "train", "test"))
-    print_table(f"Mean F1, {name}", results.pivot("epochs", index="model", values="f1", aggregate_function="mean"))
+    print_table(
+        f"Mean F1, {name}",
+        results.pivot("epochs", index="model", values="f1", aggregate_function="mean"),
+    )

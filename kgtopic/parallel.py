@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -29,7 +31,8 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         return
     threads = thread_count()
     running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    # The threads of BLAS would only spin on cores that ours need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         for item in chain(first, remaining):
             running.append(pool.submit(function, item))
             if len(running) > threads:

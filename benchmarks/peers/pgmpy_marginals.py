@@ -15,7 +15,9 @@ given = np.load(sys.argv[1])
 start, differences = time.perf_counter(), []
 for scores, expected in zip(given["scores"], given["marginals"], strict=True):
     names = [f"t{at}" for at in range(len(scores))]
-    factors = [DiscreteFactor([name], [2], [1 - p, p]) for name, p in zip(names, scores, strict=True)]
+    factors = [
+        DiscreteFactor([name], [2], [1 - p, p]) for name, p in zip(names, scores, strict=True)
+    ]
     for kind, table in (("inclusions", [1, 0, 1, 1]), ("exclusions", [1, 1, 1, 0])):
         factors += [DiscreteFactor([names[a], names[b]], [2, 2], table) for a, b in given[kind]]
     graph = FactorGraph()

@@ -21,7 +21,9 @@ with names.open(encoding="utf-8") as lines:
 start = time.perf_counter()
 with output.open("w", encoding="utf-8") as file:
     for batch in pq.ParquetFile(posts).iter_batches(columns=["id", "text"]):
-        for id_, doc in zip(batch["id"].to_pylist(), nlp.tokenizer.pipe(batch["text"].to_pylist()), strict=True):
+        for id_, doc in zip(
+            batch["id"].to_pylist(), nlp.tokenizer.pipe(batch["text"].to_pylist()), strict=True
+        ):
             spans = filter_spans(matcher(doc, as_spans=True))
             links = [{"start": s.start_char, "end": s.end_char, "entity": s.label_} for s in spans]
             file.write(json.dumps({"id": id_, "links": links}) + "\n")

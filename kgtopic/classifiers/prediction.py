@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from kgtopic.classifiers.adaptation import FEWEST_POSTS, MOST_POSTS, Adaptation
 from kgtopic.classifiers.drift import Drift
@@ -47,14 +46,13 @@ class Predictions:
         self.drift = Drift()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        with threadpool_limits(None if self._model.name == "ctm" else 1):
-            work = partial(_predicted, self._model, self._adaptation() if self._adapt else None)
-            for rows, drift in map_batches(
-                work, self._reader, self._model.fields, "Predicting", self._scheduler
-            ):
-                self.count += len(rows)
-                self.drift += drift
-                yield rows
+        work = partial(_predicted, self._model, self._adaptation() if self._adapt else None)
+        for rows, drift in map_batches(
+            work, self._reader, self._model.fields, "Predicting", self._scheduler
+        ):
+            self.count += len(rows)
+            self.drift += drift
+            yield rows
 
     def top(self, count: int, topic: str | None = None) -> pl.DataFrame:
         """The posts that score highest for each topic, or for one: `topic`, `rank`, `id`, `score`, `text`."""

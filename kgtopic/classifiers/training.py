@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
-from threadpoolctl import threadpool_limits
+
+# SciPy brings a BLAS of its own, which must be loaded before threads can hold it to one core.
+import scipy.optimize  # noqa: F401
 
 from kgtopic.classifiers.baselines import BASELINES, fit_baseline
 from kgtopic.classifiers.constraints import Constraints
@@ -159,8 +161,7 @@ class Trainer:
             options or {},
             self._unlabelled,
         )
-        with threadpool_limits(None if name == "ctm" else 1):
-            learner = _fitter(name)(inputs, targets, recipe)
+        learner = _fitter(name)(inputs, targets, recipe)
         snapshot, dates = inputs.snapshot, inputs.posts["date"].drop_nulls()
         about = {
             "posts": len(inputs),

@@ -18,7 +18,7 @@ from kgtopic.parallel import thread_count
 
 logger = logging.getLogger(__name__)
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 8 << 20
 LONGEST_LINE_BYTES = 16 << 20
 
 _DUMP_FILE = re.compile(r"(.*)\.(nt|ttl|nq|tql|owl)(?:\.(gz|bz2|bzip2))?", re.IGNORECASE)

@@ -67,6 +67,12 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
     except KgtopicError:
         _clear(endpoint, graph)
         raise
+    _update(endpoint, record_update(graph, snapshot))
+    return found
+
+
+def record_update(graph: str, snapshot: Snapshot) -> str:
+    """The update that records which dump a graph holds."""
     facts = {
         "identifier": snapshot.name,
         "date": str(snapshot.date),
@@ -75,8 +81,7 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
     record = " ; ".join(
         f"{URIRef(full(f'dct:{name}')).n3()} {Literal(value).n3()}" for name, value in facts.items()
     )
-    _update(endpoint, f"INSERT DATA {{ GRAPH {DUMPS_GRAPH} {{ <{graph}> {record} }} }}")
-    return found
+    return f"INSERT DATA {{ GRAPH {DUMPS_GRAPH} {{ <{graph}> {record} }} }}"
 
 
 class _Tally:

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from kgtopic.dumps.canonical import canonical_triples, lines_of
 from kgtopic.endpoint.connection import GRAPH_PREFIX, Answer
+from kgtopic.endpoint.pushing import record_update
 from kgtopic.endpoint.queries import Query
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.home import triple_stores
@@ -43,6 +44,7 @@ def _build(folder: Path, snapshots: Sequence[Snapshot]) -> None:
             graph = pyoxigraph.NamedNode(GRAPH_PREFIX + snapshot.name)
             store.bulk_load(path=triples, to_graph=graph, lenient=True)
             triples.unlink()
+            store.update(record_update(graph.value, snapshot))
         store.flush()
         del store
         partial.rename(folder)

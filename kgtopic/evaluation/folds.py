@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kgtopic import progress
 from kgtopic.classifiers.kernel_svm import PAPER_MODELS, Kernels, Svm, stratified_folds
@@ -58,7 +57,7 @@ def fold_predictions(
 
     same = np.zeros((len(train), len(models)), bool)
     across = np.zeros((len(later), len(models), FOLDS), bool)
-    with threadpool_limits(1), progress.task("Folds", FOLDS) as advance:
+    with progress.task("Folds", FOLDS) as advance:
         for fold, predicted in enumerate(in_threads(run, range(FOLDS))):
             same[folds == fold], across[:, :, fold] = np.split(predicted, [(folds == fold).sum()])
             advance(1)

@@ -35,7 +35,7 @@ def given_links(cells: Sequence[str | None], snapshot: Snapshot) -> tuple[Links,
     links = Links(len(cells), post.astype(int), start.astype(int), end.astype(int), entity, score)
     # Scrapers keep a post's web addresses in a column of the same name.
     holds_addresses = any(re.match("https?://", title_of(name)) for name in names)
-    brings_links = np.array([bool(cell and cell.strip()) for cell in cells], bool)
+    brings_links = np.array([bool(cell and cell.strip(" ")) for cell in cells], bool)
     if holds_addresses and not (entity >= 0).any():
         brings_links[:] = False
     return links.where(entity >= 0), brings_links

@@ -140,23 +140,20 @@ def _name_spans(
     may_end = ~np.append(follows_apostrophe & (tokens.key == _keys("t")[0]), False)[1:]
     continues_tag = np.append(continues_tag, False)
 
+    is_letter = np.diff(tokens.letter_offsets) == 1
     first, keys = np.flatnonzero(~follows_apostrophe), tokens.key[~follows_apostrophe]
     firsts, stops = [], []
     for size in range(1, LONGEST_NAME + 1):
         stop = first + size
         is_name = names.names.may_hold(keys) & may_end[stop - 1]
         if size == 1:
-            is_name &= ~is_stop[first] | tokens.is_upper[first]
-        firsts.append(first[is_name])
-        stops.append(stop[is_name])
+            is_name &= (~is_stop | tokens.is_upper)[first]
+        firsts.append(first.compress(is_name))
+        stops.append(firsts[-1] + size)
         grows = is_joined[stop]
         if size <= _OPENING_TOKENS:
-            grows &= (
-                names.openings.may_hold(keys)
-                | continues_tag[stop]
-                | (np.diff(tokens.letter_offsets)[stop - 1] == 1)
-            )
-        first = first[grows]
+            grows &= names.openings.may_hold(keys) | continues_tag[stop] | is_letter[stop - 1]
+        first = first.compress(grows)
         if not len(first):
             break
         keys = tokens.span_keys(first, first + size + 1)

@@ -74,7 +74,7 @@ def sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Row]]]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         for about in workbook.sheets_metadata:
-            sheet = workbook.get_sheet_by_name(about.name)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
             if about.visible == SheetVisibleEnum.Visible and sheet.height:
                 rows = ([cell_of(value) or "" for value in row] for row in sheet.iter_rows())
                 yield about.name, enumerate(rows, 1)

@@ -47,11 +47,14 @@ def classify_pages(facts: Facts) -> Pages:
         return pages[titles.gather(pages).arg_sort().to_numpy()]
 
     sources, targets = unpack(np.concatenate([np.zeros(0, np.int64), *facts.take("redirects")]))
-    leaves = sources != targets
-    # Of two targets for one page, the first that was read is followed.
-    redirects, first = np.unique(sources[leaves], return_index=True)
+    sources, targets = sources[sources != targets], targets[sources != targets]
+    redirects = distinct(sources)
     destination = np.arange(count, dtype=np.int32)
-    destination[redirects] = targets[leaves][first]
+    destination[sources] = targets
+    # Of two targets for one page, the last by title is followed, whichever was read first.
+    rivals = np.flatnonzero(np.bincount(sources)[sources] > 1)
+    rivals = rivals[titles.gather(targets[rivals]).arg_sort().to_numpy()]
+    destination[sources[rivals]] = targets[rivals]
     # Each round doubles the steps followed. A loop ends on a redirect, which is no entity.
     for _ in range(len(redirects).bit_length()):
         further = destination[destination[redirects]]

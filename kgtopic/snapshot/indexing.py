@@ -12,12 +12,11 @@ from kgtopic.parallel import in_threads
 from kgtopic.snapshot import forms
 from kgtopic.snapshot.facts import Facts
 from kgtopic.snapshot.graph import Pages, renumbered
-from kgtopic.snapshot.names import Casing, Kind, Source, relation_keys
+from kgtopic.snapshot.names import MOST_CANDIDATES, Casing, Kind, Source, relation_keys
 from kgtopic.snapshot.tables import Arrays, IdLists, KeyFilter, Strings, parts_of
 from kgtopic.snapshot.word_uses import word_use_arrays
 from kgtopic.text.tokens import text_keys
 
-MOST_CANDIDATES = 6
 WELL_KNOWN_ENTITIES = 100_000
 SAMPLED_TEXTS = 60_000
 _BATCH = 20_000

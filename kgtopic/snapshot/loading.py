@@ -116,7 +116,9 @@ def _identity(arrays: Arrays) -> str:
     """A digest of the graph, the same whatever the machine, the syntax or the compression."""
     digest = hashlib.sha256()
     for name in sorted(arrays):
-        if name.endswith((".digest", ".ids", "_rank", "s.entity")) or name.startswith("entity_"):
+        # Descriptions are stored in the order they were read, so the words in them stand for them.
+        is_counted = name.endswith((".digest", ".ids", "_rank", "s.entity", "_uses"))
+        if (is_counted or name.startswith("entity_")) and not name.startswith("descriptions"):
             digest.update(np.ascontiguousarray(arrays[name]).data)
     return digest.hexdigest()[:16]
 

@@ -5,10 +5,11 @@ from enum import IntEnum, IntFlag
 
 import numpy as np
 
-from kgtopic.arrays import expand, pack, positions_in
+from kgtopic.arrays import pack, positions_in
 from kgtopic.snapshot.tables import Arrays, KeyFilter
 
 LONGEST_NAME = 12
+MOST_CANDIDATES = 6
 
 
 class Source(IntFlag):
@@ -84,9 +85,10 @@ class NameIndex:
 
     def candidates(self, keys: np.ndarray) -> Candidates:
         """The candidates of each key. Sorted keys are looked up fastest."""
-        starts = np.searchsorted(self._arrays["key"], keys)
-        stops = np.searchsorted(self._arrays["key"], keys, side="right")
-        name, rows = expand(starts, stops - starts)
+        known = self._arrays["key"]
+        nearby = np.searchsorted(known, keys)[:, None] + np.arange(MOST_CANDIDATES)
+        is_match = (known.take(nearby, mode="clip") == keys[:, None]) & (nearby < len(known))
+        name, rows = np.nonzero(is_match)[0], nearby[is_match]
         return Candidates(
             name=name,
             entity=self._arrays["entity"][rows].astype(np.int64),

@@ -129,7 +129,9 @@ def loading(name: str) -> Iterator[None]:
     verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
     logs.disable_progress_bar()
-    logging.getLogger(__name__).info("Loading %s, which is downloaded if this is its first use.", name)
+    logging.getLogger(__name__).info(
+        "Loading %s, which is downloaded if this is its first use.", name
+    )
     try:
         yield
     except (OSError, ValueError) as error:

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from kgtopic import progress
 from kgtopic.classifiers.hashtag_labels import hashtag_table
@@ -84,7 +83,6 @@ def longitudinal(
         kept = pl.concat(map_batches(sampler, reader, FIELDS, "Sampling", scheduler, pl.concat))
         with (
             opened.remembering() if opened else nullcontext(),
-            threadpool_limits(1),
             progress.task("Topics", len(splits)) as advance,
         ):
             for split, snapshot in zip(splits, snapshots, strict=True):

@@ -1,0 +1,161 @@
+import ast
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import kgtopic
+
+PACKAGE = Path(kgtopic.__file__).parent
+# Each may import only those before it.
+STAGES = [
+    "text",
+    "dumps",
+    "posts",
+    "snapshot",
+    "endpoint",
+    "linking",
+    "views",
+    "weights",
+    "classifiers",
+    "evaluation",
+    "report",
+    "demo",
+    "cli",
+]
+
+
+def test_the_demo_runs_the_whole_job_and_keeps_to_its_folder(cli, own_home):
+    status, output, _ = cli("demo")
+    assert status == 0
+    assert "kgtopic evaluate posts.csv" in output
+    f1 = (
+        pd.read_csv("kgtopic-demo/out/results.csv")
+        .query("test > 2010")
+        .groupby("model")["f1"]
+        .mean()
+    )
+    assert f1["Cls_SFG"] > f1["BoW"]
+    assert os.environ["KGTOPIC_HOME"] == str(own_home)
+    assert not own_home.exists()
+    Path("mine.txt").touch()
+    assert "holds other files" in cli("demo", "-o", ".")[2]
+
+
+def test_settings_make_a_whole_command(demo, posts, cli):
+    posts.rename({"text": "words"}).write_csv("posts.csv")
+    Path("kgtopic.toml").write_text(
+        '\ufeffPosts = "posts.csv"\noutput = "built"\n[columns]\ntext = "words"\n[topics.war]\nCategories = "Category:War"\n'
+    )
+    assert cli("build-features", "--dump", "demo-2010")[0] == 0
+    assert set(pd.read_csv("built/features.csv")["weighting"]) == {"TF-IDF", "SFF", "SFG"}
+
+
+def test_snapshots_are_listed_compared_and_removed(own_home, cli):
+    from kgtopic.demo.files import write_dump
+
+    for year in (2010, 2012):
+        write_dump(Path(str(year)), year)
+        assert cli("dump", "load", f"y{year}", year, "--date", f"{year}-01-01")[0] == 0
+    assert "labels_en.ttl" in cli("dump", "info", "y2010")[1]
+    assert "- Cat  dbc:Storms" in cli("dump", "diff", "y2012", "y2010", "Ondine (cyclone)")[1]
+    assert cli("dump", "diff", "y2010", "y2012", "--topic", "Disasters")[1].count("+ Res") == 3
+    assert (
+        cli(
+            "sparql",
+            "run",
+            "dump-diff",
+            "--dump",
+            "y2012",
+            "--bind",
+            "old=y2010",
+            "--bind",
+            "entity=Ondine (cyclone)",
+        )[1].count("added")
+        == 7
+    )
+    assert cli("dump", "remove", "y2010")[0] == 0
+    assert [row.split()[0] for row in cli("dump", "list")[1].splitlines()[2:]] == ["y2012"]
+    assert not list(own_home.glob("triples/y*"))
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "message"),
+    [
+        ("link p.csv --dupm x", "", "no option --dupm. Did you mean --dump?"),
+        ("link p.cvs --dump demo-2010", "", "p.cvs does not exist. Did you mean p.csv?"),
+        ("link p.csv --dump 3.7", "", "kgtopic dump fetch 3.7"),
+        ("link p.csv --dump ../x", "", "cannot name a dump"),
+        ("link p.csv --dump demo-2010 -o p.csv", "", "would replace the posts"),
+        (
+            "link p.csv --dump demo-2010 --column text=body",
+            "",
+            "no column 'body'. It has: text, kind",
+        ),
+        ("link p.csv --dump demo-2010 --column txt=kind", "", "Did you mean text?"),
+        (
+            "train p.csv --no-encoder -o m",
+            "",
+            "no post has a label that can be read (columns found: text, kind)",
+        ),
+        (
+            "train p.csv --no-encoder --column label=kind -o m",
+            "",
+            "no dates to choose a snapshot by",
+        ),
+        ("predict p.csv p.csv", "", "Cannot open p.csv as a kgtopic model"),
+        ("build-features p.csv --dump demo-2010 --weighting sfg", "", "needs a topic's roots"),
+        ("build-features p.csv --dump demo-2010 -o p.csv/out", "", "is a file"),
+        (
+            "build-features --dump demo-2010",
+            'post = "p.csv"',
+            "unknown key, 'post'. Did you mean posts",
+        ),
+        (
+            "build-features p.csv --dump demo-2010",
+            '[topics.a]\ncategory = ["War"]',
+            "Did you mean categories",
+        ),
+        (
+            "build-features p.csv --dump demo-2010",
+            "[topics.a]\ncategories = [“War”]",
+            "straight quotes",
+        ),
+        ("dump load mine p.csv", "", "give its date"),
+        ("sparql show entity-class", "", "Did you mean entity-classes"),
+    ],
+)
+def test_bad_input_gets_one_message(demo, cli, command, settings, message):
+    Path("p.csv").write_text("text,kind\nin Zürnau,a\nat home,b\n")
+    Path("kgtopic.toml").write_text(settings)
+    status, output, messages = cli(*command.split())
+    assert (status > 0, output, messages.count("\n")) == (True, "", 1)
+    assert message in messages
+
+
+def test_help_loads_no_library():
+    script = "import sys\nfrom kgtopic.cli import main\ntry: main(['--help'])\nfinally: print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True
+    ).stdout.split()
+    assert "argparse" in loaded
+    assert not {"numpy", "polars", "rich", "sklearn"} & set(loaded)
+
+
+def test_every_public_name_is_there_and_described():
+    assert all(getattr(kgtopic, name).__doc__ for name in kgtopic.__all__)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_imports_run_one_way(stage):
+    imported = {
+        node.module.split(".")[1]
+        for path in (PACKAGE / stage).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("kgtopic.")
+    }
+    assert imported
+    assert not imported & set(STAGES[STAGES.index(stage) + 1 :])

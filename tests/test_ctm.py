@@ -1,0 +1,219 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import need, why_not_installed
+
+import kgtopic
+from kgtopic import KgtopicError
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+CLUES = {
+    "link_title": ("football", "earthquake"),
+    "media": ("stadium", "smoke"),
+    "author_bio": ("coach", "firefighter"),
+}
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    need(why_not_installed("torch"))
+    from kgtopic.classifiers.ctm.network import Tower
+
+    try:
+        Tower.pretrained(TINY, 1, 32)
+    except KgtopicError as error:
+        need(str(error))
+    return {"model": "ctm", "encoder": TINY}
+
+
+def one_clue_each(size, start=0):
+    """Synthetic posts whose text says nothing. One other view gives the topic; the rest are missing."""
+    rows = []
+    for number in range(start, start + size):
+        side, field = number % 2, [*CLUES, "links"][number // 2 % 4]
+        clue = CLUES[field][side] if field in CLUES else ["Eldwick_F.C.", "Azhura_(volcano)"][side]
+        rows.append(
+            {
+                "text": f"look at this {number * 7919 % 1009}",
+                "label": ["sport", "disaster"][side],
+                "author": f"a{number}",
+                field: clue,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def test_every_view_carries_its_clue_and_the_model_is_saved_whole(tiny, demo):
+    model = kgtopic.train(one_clue_each(400), dump=demo[2010], options={"epochs": 8}, **tiny)
+    new = one_clue_each(40, start=400)
+    found = model.predict(new)
+    assert (found["label"] == new["label"]).all()
+    model.save("model")
+    pd.testing.assert_frame_equal(
+        kgtopic.load_model("model").predict(new[:3]), found[:3], atol=1e-4
+    )
+    text_only = kgtopic.train(
+        one_clue_each(400), graph=False, options={"epochs": 1, "views": "text"}, **tiny
+    )
+    assert list(text_only.learner.stored) == ["content"]
+    assert (
+        (text_only.predict(new)["score_sport"] > 0.5) == (new["label"] == "sport")
+    ).mean() < 0.75
+
+
+def test_the_encoder_reads_what_the_paper_says(demo):
+    from kgtopic.classifiers.ctm.texts import content_texts
+    from kgtopic.classifiers.model import fields_for
+    from kgtopic.views.inputs import Inputs
+
+    post = {
+        "text": "@ann See Azhura http://t.co/x",
+        "link_title": "Ash",
+        "link_description": "d" * 200,
+        "media": ["smoke", "a.jpg"],
+    }
+    inputs = Inputs(kgtopic.PostReader([post]).table(fields_for("ctm")), demo[2010])
+    parts = content_texts(inputs, ["link", "media", "entities"], "[SEP]")[0].split(" [SEP] ")
+    assert parts == [
+        "see azhura",
+        "ash. " + "d" * 100,
+        "smoke",
+        "azhura (volcano). azhura (volcano) is an active volcano.",
+    ]
+
+
+def test_keywords_give_weak_labels_and_chatter(tiny):
+    def posts(word, labels, size=60):
+        return [{"text": f"{word} number {n}", "labels": labels} for n in range(size)]
+
+    labelled = posts("goal", ["sport"], 20) + posts("flood", ["disaster"], 20)
+    unlabelled = posts("Tennis!", None) + posts("volcano", None) + posts("tennisball lunch", None)
+    topics = {"sport": {"keywords": ["tennis"]}, "disaster": {"keywords": ["volcano"]}}
+    options = {"epochs": 12, "pretraining_epochs": 15, "batch_size": 16}
+    model = kgtopic.train(
+        labelled + unlabelled, graph=False, topics=topics, options=options, **tiny
+    )
+    found = (
+        model.predict(["tennis! number", "volcano number", "tennisball lunch number"])
+        .filter(like="score")
+        .to_numpy()
+    )
+    assert found[:2].argmax(axis=1).tolist() == [1, 0]
+    assert found[2].max() < 0.2
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
+    from kgtopic.classifiers.ctm import loop
+
+    def train():
+        options = {"epochs": 2, "checkpoint": "checkpoint"}
+        return (
+            kgtopic.train(one_clue_each(96), graph=False, options=options, **tiny)
+            .learner.stored["author"]
+            .weights
+        )
+
+    unbroken, save = train(), loop._Checkpoint.save_if_due
+
+    def save_and_stop(checkpoint, steps):
+        save(checkpoint, steps)
+        if steps == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop._Checkpoint, "save_if_due", save_and_stop)
+        train()
+    caplog.set_level("INFO")
+    resumed = train()
+    assert "after 3 steps" in caplog.text
+    assert all(np.allclose(resumed[name], unbroken[name], atol=1e-6) for name in unbroken)
+    assert not Path("checkpoint").exists()
+
+
+def test_ctm_is_evaluated_with_authors_kept_apart(tiny, demo, posts):
+    frame = posts.with_columns(author=pl.format("a{}", pl.int_range(pl.len()) % 300))
+    outcome = kgtopic.evaluate(
+        frame,
+        train=2010,
+        test=2011,
+        models=["ctm", "tfidf"],
+        options={"encoder": TINY, "epochs": 10},
+    )
+    ctm, words = outcome["summary"]["median_ap"]
+    assert ctm > 0.9 > words
+    assert any("authors also posted" in note for note in outcome.notes)
+
+
+def test_without_the_extra_the_install_command_is_printed():
+    script = (
+        "import sys; sys.modules['torch'] = None; from kgtopic.cli import main; sys.exit(main())"
+    )
+    Path("p.csv").write_text("text,label\na,b\n")
+    for words in (["train", "p.csv", "--model", "ctm", "-o", "m"], ["media", "annotate", "p.csv"]):
+        done = subprocess.run(
+            [sys.executable, "-c", script, *words], capture_output=True, text=True
+        )
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+        assert 'pip install ".[ctm]"' in done.stderr
+
+
+def test_images_and_gif_frames_become_a_users_categories(cli):
+    need(why_not_installed("torch"))
+    import transformers
+    from PIL import Image
+
+    transformers.set_seed(0)
+    config = transformers.ViTConfig(
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        intermediate_size=32,
+        image_size=16,
+        patch_size=8,
+        num_labels=40,
+    )
+    transformers.ViTForImageClassification(config).save_pretrained("vit")
+    Path("vit/preprocessor_config.json").write_text(
+        '{"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}'
+    )
+    colours = {"fire": (230, 20, 0), "sea": (0, 40, 220), "none": (20, 200, 20)}
+    for name, colour in colours.items():
+        Path("images", name).mkdir(parents=True)
+        for shade in range(8):
+            Image.new("RGB", (20, 20), tuple(c + 3 * shade for c in colour)).save(
+                f"images/{name}/{shade}.png"
+            )
+    frames = [Image.new("RGB", (20, 20), colours[name]) for name in ("none", "sea", "none")]
+    frames[0].save("images/clip.gif", save_all=True, append_images=frames[1:])
+    assert cli("media", "fit", "images", "--image-model", "vit", "-o", "categories")[0] == 0
+
+    media = [["fire/0.png", "kept"], ["clip.gif"], ["none/0.png"], ["../outside.png", "gone.png"]]
+    Path("p.jsonl").write_text(
+        "\n".join(json.dumps({"text": "x", "media": items}) for items in media)
+    )
+    _, output, messages = cli(
+        "media", "annotate", "p.jsonl", "--folder", "images", "--categories", "categories"
+    )
+    assert [json.loads(row)["media"] for row in output.splitlines()] == [
+        ["fire", "kept"],
+        ["sea"],
+        [],
+        media[3],
+    ]
+    assert "is not inside images" in messages
+
+
+def test_a_threshold_is_set_for_the_precision():
+    need(why_not_installed("torch"))
+    from kgtopic.classifiers.ctm.images import threshold_for
+
+    scores, truth = np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([True, True, False, True, False])
+    assert [threshold_for(p, scores, truth) for p in (0.9, 0.7)] == pytest.approx([0.75, 0.55])
+    assert threshold_for(0.9, scores, ~truth) > 1

@@ -23,7 +23,11 @@ GRAPH = "urn:benchmark"
 CATEGORY, CLASS = "War", "dbo:MilitaryConflict"
 ENTITIES = 10_000
 
-_IN_CATEGORIES = f"?c <{full('skos:broader')}>?/<{full('skos:broader')}>? <{full('dbc:' + CATEGORY)}> . ?e <{full('dct:subject')}> ?c"
+_BROADER, _ROOT = f"<{full('skos:broader')}>", f"<{full('dbc:' + CATEGORY)}>"
+_IN_CATEGORIES = (
+    f"{{ ?c {_BROADER} {_ROOT} }} UNION {{ ?c {_BROADER}/{_BROADER} {_ROOT} }} "
+    f"?e <{full('dct:subject')}> ?c"
+)
 _TOPIC = f"{{ SELECT DISTINCT ?e {{ {{ {_IN_CATEGORIES} }} UNION {{ ?e a <{full(CLASS)}> }} }} }}"
 # These do less than kgtopic: they add no superclasses and leave no redirects out.
 _GROUPED = [
@@ -33,7 +37,7 @@ _GROUPED = [
         "?e a ?f",
         f"{_TOPIC} ?e ?f ?o",
         "?e ?f ?o",
-        f"{{ SELECT DISTINCT ?e ?c {{ {_IN_CATEGORIES} }} }} ?c <{full('skos:broader')}> ?p . ?f <{full('skos:broader')}> ?p",
+        f"{{ SELECT DISTINCT ?e ?c {{ {_IN_CATEGORIES} }} }} ?c {_BROADER} ?p . ?f {_BROADER} ?p",
     )
 ]
 

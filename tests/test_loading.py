@@ -81,7 +81,7 @@ def test_syntax_compression_and_spelling_do_not_change_a_snapshot(file, monkeypa
     text = "# started\n" + graph.text(as_in_3_7) * 2
     if "q" in file:
         text = text.replace(" .\n", " <http://en.wikipedia.org/wiki/X#absolute-line=3> .\r\n")
-    content = text.encode()
+    content = (text.replace("> <", ">\t<") if "ttl" in file else text).encode()
     if file.endswith("bz2"):
         content = bz2.compress(content[:999]) + bz2.compress(content[999:])
     assert (
@@ -198,7 +198,7 @@ def test_two_loads_at_once_and_a_reader_see_only_whole_snapshots():
 def test_any_bytes_between_good_lines_cost_only_their_lines(lines, noise):
     good = labelled("Good").encode()
     parsed = parse_triples(good + "\n".join(lines).encode() + noise + b"\n" + good)
-    assert parsed.terms["subject"].to_list().count(f"<{R}Good") == 2
+    assert parsed.terms["subject"].to_list().count(f"<{R}Good>") == 2
     assert 0 not in parsed.bad_lines
 
 

@@ -11,18 +11,16 @@ _CODE_POINT = r"\\u[0-9A-Fa-f]{4}|\\U00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4}"
 _IRI = rf'<(?:[^\x00-\x20<>"\\\x{{FFFD}}]|{_CODE_POINT})+>'
 _LITERAL = rf""""(?:[^"\\]|\\[tbnrf"'\\]|{_CODE_POINT})*"(?:@[A-Za-z][A-Za-z0-9-]*|\^\^{_IRI})?"""
 _BLANK = r"_:[A-Za-z0-9_.-]+"
-_AFTER_SUBJECT = (
-    rf"[ \t]*{_IRI}[ \t]*(?:{_IRI}|{_LITERAL}|{_BLANK})[ \t]*(?:{_IRI}[ \t]*)?\.[ \t\r]*(?:#.*)?$"
-)
-_TRIPLE = rf"^[ \t]*{_IRI}{_AFTER_SUBJECT}"
-_HARMLESS = rf"^\s*(?:#|$)|^{_BLANK}{_AFTER_SUBJECT}"
+_FROM_OBJECT = rf"(?:{_IRI}|{_LITERAL}|{_BLANK})[ \t]*(?:{_IRI}[ \t]*)?\.[ \t\r]*(?:#.*)?$"
+_USUAL_TRIPLE = rf"^{_IRI} {_IRI} {_FROM_OBJECT}"
+_HARMLESS = rf"^\s*(?:#|$)|^{_BLANK}[ \t]*{_IRI}[ \t]*{_FROM_OBJECT}"
 
 
 @dataclass(frozen=True)
 class Triples:
     """The triples among some lines.
 
-    In `terms`, `subject` and `predicate` are IRIs as spelled, each with its opening `<`, and
+    In `terms`, `subject` and `predicate` are IRIs as spelled, each in its `<` and `>`, and
     `rest` is the line from the object on. `bad_lines` counts from 0.
     """
 
@@ -34,13 +32,17 @@ class Triples:
 def parse_triples(chunk: bytes) -> Triples:
     """Split whole lines into terms."""
     lines = _lines(chunk.removeprefix(b"\xef\xbb\xbf"))
-    is_triple = lines.str.contains(_TRIPLE)
+    is_triple = lines.str.contains(_USUAL_TRIPLE)
     others = (~is_triple).arg_true()
-    bad_lines = others.filter(~lines.gather(others).str.contains(_HARMLESS))
-    # An IRI cannot hold `>`, so the first two end the subject and the predicate.
-    terms = lines.filter(is_triple).str.splitn(">", 3).struct.unnest()
+    # The few lines with other white space are brought to the usual form.
+    respaced = lines.gather(others).str.replace(r"^[ \t]*(<[^>]*>)[ \t]*(<[^>]*>)[ \t]*", "$1 $2 ")
+    is_usual = respaced.str.contains(_USUAL_TRIPLE)
+    if is_usual.any():
+        lines, is_triple = lines.scatter(others, respaced), is_triple.scatter(others, is_usual)
+    bad_lines = others.filter(~is_usual & ~respaced.str.contains(_HARMLESS))
+    terms = (lines.filter(is_triple) if len(others) else lines).str.splitn(" ", 3).struct.unnest()
     terms.columns = ["subject", "predicate", "rest"]
-    return Triples(terms.select(pl.all().str.strip_chars_start()), len(lines), bad_lines.to_list())
+    return Triples(terms, len(lines), bad_lines.to_list())
 
 
 def is_resource(terms: pl.Series) -> pl.Series:
@@ -74,6 +76,8 @@ def _before_closing(terms: pl.Series) -> pl.Series:
 
 
 def _lines(chunk: bytes) -> pl.Series:
-    # A byte that is not UTF-8 becomes U+FFFD, which makes a bad line of an IRI that holds it.
-    text = chunk if chunk.isascii() else chunk.decode(errors="replace").encode()
-    return pl.read_lines(text).to_series()
+    try:
+        return pl.read_lines(chunk).to_series()
+    except pl.exceptions.ComputeError:
+        # A byte that is not UTF-8 becomes U+FFFD, which makes a bad line of an IRI that holds it.
+        return pl.read_lines(chunk.decode(errors="replace").encode()).to_series()

@@ -129,7 +129,7 @@ class Endpoint:
 
         hashes, done = [np.zeros(0, np.int64)], 0
         while done < rows:
-            page = self._ask(f"{query.text}LIMIT {PAGE_ROWS} OFFSET {done}", graph).solutions
+            page = self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {done}", graph).solutions
             if not page:
                 break
             hashes.append(np.fromiter(map(hash, map(repr, page)), np.int64, len(page)))

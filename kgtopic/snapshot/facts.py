@@ -152,7 +152,7 @@ class Facts:
         chunk = _Chunk(parsed.line_count, parsed.terms.height, parsed.bad_lines)
         is_page = triples.is_resource(parsed.terms["subject"])
         chunk.hierarchy = _hierarchy_in(parsed.terms.filter(~is_page))
-        terms = parsed.terms.filter(is_page)
+        terms = parsed.terms if is_page.all() else parsed.terms.filter(is_page)
         if terms.is_empty():
             return chunk
 
@@ -172,7 +172,7 @@ class Facts:
         roles = np.array([role_of(predicate) for predicate in predicates])
         for role in sorted(set(roles[1:].tolist()) - {"ignored"}):
             rows = np.flatnonzero((roles == role)[spelling])
-            objects = terms["rest"].gather(rows)
+            objects = terms["rest"] if len(rows) == len(terms) else terms["rest"].gather(rows)
             if role in ("labels", "anchors", "demonyms", "in_link_counts") or "descr" in role:
                 rows = rows[(is_text := triples.is_english_literal(objects)).to_numpy()]
                 texts = triples.literals_in(objects.filter(is_text))
@@ -219,7 +219,7 @@ def _add_texts(
 
 def _hierarchy_in(terms: pl.DataFrame) -> list[tuple[str, str]]:
     statements = terms.filter(
-        pl.col("predicate").is_in([f"<{predicate}" for predicate in IMPLIES_CLASS]),
+        pl.col("predicate").is_in([f"<{predicate}>" for predicate in IMPLIES_CLASS]),
         pl.col("rest").str.starts_with("<"),
     )
     classes, implied = (triples.iris_in(statements[term]) for term in ("subject", "rest"))

@@ -68,7 +68,10 @@ def svms(dump: str, labelled: Path) -> None:
     with threadpool_limits(1):
         seconds, differences = np.array(list(in_threads(dense, range(DENSE_FOLDS)))).T
     compared = (folds < DENSE_FOLDS).sum() * len(PAPER_MODELS)
-    remark = f"peer: {DENSE_FOLDS} folds, scaled; {differences.sum():.0f} of {compared:,} predictions differ"
+    remark = (
+        f"peer: {DENSE_FOLDS} folds, scaled; "
+        f"{differences.sum():.0f} of {compared:,} predictions differ"
+    )
     report(
         "19 SVMs, 10 folds", ours, "dense `SVC`", Cost(seconds.mean() * FOLDS / DENSE_FOLDS), remark
     )

@@ -64,7 +64,8 @@ def call(work: Callable[[], object], repeats: int = 1) -> Cost:
 def report(work: str, ours: Cost, name: str, theirs: Cost, remark: str = "") -> None:
     """Print a row of a Markdown table."""
     print(
-        f"| {work} | {ours} | {name} | {theirs} | {theirs.seconds / ours.seconds:.1f}x | {remark} |",
+        f"| {work} | {ours} | {name} | {theirs} | {theirs.seconds / ours.seconds:.1f}x | {remark} "
+        "|",
         flush=True,
     )
 

@@ -1,6 +1,6 @@
 """Run kgtopic beside each peer, on the same input, and print time, peak memory and the ratio.
 
-python benchmarks/run.py --dump-files DIR... --posts TWEETS.parquet --labelled POSTS.csv [--only NAME...]
+python benchmarks/run.py --dump-files DIR... --posts TWEETS.parquet --labelled POSTS.csv
 
 `stores` loads the snapshot `benchmark`, which the others use. It needs Virtuoso and uv.
 """

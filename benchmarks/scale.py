@@ -76,9 +76,8 @@ def dumps(folders: list[Path], scratch: Path) -> None:
             ),
         ]
         print(
-            f"| {snapshot.counts['triples']:,} triples | {load} | {megabytes(snapshot.path):,.0f} MB | "
-            + " | ".join(map(str, costs))
-            + " |",
+            f"| {snapshot.counts['triples']:,} triples | {load} | {megabytes(snapshot.path):,.0f} "
+            "MB | " + " | ".join(map(str, costs)) + " |",
             flush=True,
         )
 

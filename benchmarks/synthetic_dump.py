@@ -207,11 +207,13 @@ def write_dump(folder: Path, share: float, *, page_links: bool = False) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     synthetic = Synthetic(share)
     for file in LINES if page_links else list(LINES)[:-1]:
-        with (folder / f"{file}_en.nt.bz2").open("wb") as packed:
-            with subprocess.Popen(
+        with (
+            (folder / f"{file}_en.nt.bz2").open("wb") as packed,
+            subprocess.Popen(
                 [shutil.which("lbzip2") or "bzip2", "-9"], stdin=subprocess.PIPE, stdout=packed
-            ) as packer:
-                synthetic.write(file, packer.stdin.write)
+            ) as packer,
+        ):
+            synthetic.write(file, packer.stdin.write)
         print(f"{file}: {synthetic.lines[file]:,} lines", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""CTM's ablation ladder on stocks, and the text models on two more corpora: DUMP POSTS_FOLDER [CORPUS...]."""
+"""CTM's ablation ladder on stocks, and text models on two more: DUMP POSTS_FOLDER [CORPUS...]."""
 
 import sys
 from collections.abc import Iterator

@@ -32,7 +32,7 @@ Topics = Any
 
 @dataclass(frozen=True)
 class Topic:
-    """A topic: the roots of its graph, the hashtags and keywords that mark it, and its relatives."""
+    """A topic: its graph's roots, the hashtags and keywords that mark it, and its relatives."""
 
     name: str
     categories: tuple[str, ...] = ()

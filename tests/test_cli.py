@@ -48,7 +48,8 @@ def test_the_demo_runs_the_whole_job_and_keeps_to_its_folder(cli, own_home):
 def test_settings_make_a_whole_command(demo, posts, cli):
     posts.rename({"text": "words"}).write_csv("posts.csv")
     Path("kgtopic.toml").write_text(
-        '\ufeffPosts = "posts.csv"\noutput = "built"\n[columns]\ntext = "words"\n[topics.war]\nCategories = "Category:War"\n'
+        '\ufeffPosts = "posts.csv"\noutput = "built"\n[columns]\ntext = "words"\n'
+        '[topics.war]\nCategories = "Category:War"\n'
     )
     assert cli("build-features", "--dump", "demo-2010")[0] == 0
     assert set(pd.read_csv("built/features.csv")["weighting"]) == {"TF-IDF", "SFF", "SFG"}
@@ -137,7 +138,10 @@ def test_bad_input_gets_one_message(demo, cli, command, settings, message):
 
 
 def test_help_loads_no_library():
-    script = "import sys\nfrom kgtopic.cli import main\ntry: main(['--help'])\nfinally: print(*sys.modules)"
+    script = (
+        "import sys\nfrom kgtopic.cli import main\ntry: main(['--help'])\nfinally: "
+        "print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True
     ).stdout.split()

@@ -33,7 +33,7 @@ def tiny():
 
 
 def one_clue_each(size, start=0):
-    """Synthetic posts whose text says nothing. One other view gives the topic; the rest are missing."""
+    """Synthetic posts in which one view, never the text, gives the topic."""
     rows = []
     for number in range(start, start + size):
         side, field = number % 2, [*CLUES, "links"][number // 2 % 4]

@@ -11,7 +11,8 @@ from oracle import COMMENT, ONT, REDIRECT, TYPE, R, labelled, line
 import kgtopic
 from kgtopic.linking.linker import Linker
 
-TITLES = """Elizabeth_II Queen_(band) Elizabeth The_Way Earthquake Boston Milton_Keynes Barack_Obama NATO
+TITLES = """Elizabeth_II Queen_(band) Elizabeth The_Way Earthquake Boston Milton_Keynes
+Barack_Obama NATO
 France Zürich C++ AC/DC Don Paris Paris,_Texas Georgia_(country) Georgia_(state) Georgia Tbilisi"""
 
 

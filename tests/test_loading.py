@@ -156,7 +156,10 @@ def big_dump(file="big.nt", size=150_000):
 
 def test_a_killed_load_leaves_the_earlier_snapshot_and_no_debris(own_home):
     load(labelled("Old"))
-    dying = "import os; os.fsync = lambda file: os.kill(os.getpid(), 9); from kgtopic.cli import main; main()"
+    dying = (
+        "import os; os.fsync = lambda file: os.kill(os.getpid(), 9); "
+        "from kgtopic.cli import main; main()"
+    )
     assert (
         subprocess.run([sys.executable, "-c", dying, *LOAD[3:], big_dump(size=100)]).returncode
         == -9

@@ -27,7 +27,7 @@ START = date(2010, 6, 1)
 
 
 def stream(size=9000, telling=True):
-    """Synthetic posts. A new hashtag comes every 40 days; without `telling`, it alone marks a post."""
+    """Synthetic posts. A new hashtag comes every 40 days; unless `telling`, it is the only clue."""
     random = np.random.default_rng(0)
     words = np.array([f"w{a}{b}x" for a in "bcdfghjklmnp" for b in "bcdfghjklmnp"])
     rows = []

@@ -296,7 +296,8 @@ def test_contradictions_are_refused_by_name(inclusions, exclusions, message):
 
 def test_durable_obeys_declared_parents(demo, posts, cli):
     Path("topics.toml").write_text(
-        '[topics.War]\nparents = ["Bad news"]\nexcludes = ["Sport"]\n[topics.Disaster]\nparents = ["Bad news"]\n'
+        '[topics.War]\nparents = ["Bad news"]\nexcludes = ["Sport"]\n'
+        '[topics.Disaster]\nparents = ["Bad news"]\n'
     )
     found = kgtopic.train(posts, epoch=2010, topics="topics.toml", encoder=None).predict(posts)
     assert (found["score_War"] <= found["score_Bad news"] + 1e-6).all()

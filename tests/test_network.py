@@ -168,7 +168,7 @@ def test_the_catalogue_has_every_release():
         release_addresses("2022.12.01", "http://m")["tree"][0]
         == "http://m/repo/dbpedia/generic/categories/2022.12.01/categories_lang=en_skos.ttl.bz2"
     )
-    with pytest.raises(KgtopicError, match="no release 4.0"):
+    with pytest.raises(KgtopicError, match="no release 4"):
         release_addresses("4.0")
 
 

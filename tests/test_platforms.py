@@ -77,7 +77,8 @@ EXPORTS = {
             {
                 "id": "10",
                 "created_at": WHEN,
-                "content": '<p>Rain &amp; wind <a href="x">@<span>bob</span></a> <a>#<span>Flood</span></a></p>',
+                "content": '<p>Rain &amp; wind <a href="x">@<span>bob</span></a> '
+                "<a>#<span>Flood</span></a></p>",
                 "account": {"acct": "ann", "display_name": "Ann", "note": "<p>Gardener</p>"},
                 "card": {"title": "Weather"},
                 "media_attachments": [{"description": "a river"}],

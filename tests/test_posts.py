@@ -59,8 +59,10 @@ FILES = {
     "clean.csv": CLEAN,
     "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "titled.csv": "My tweets,,,\n\n" + CLEAN.replace("\n2,", "\n,,,\n\nid,date,text,label\n2,"),
-    "semicolons.csv": f'sep=;\nTweet ID;Created At;TWEET;Category\n{ID};13.01.2021;"Floods, ""again""";Rain \n2;01.02.2021;NA;null\n',
-    "tabs.txt": f'id\ttimestamp\tfull_text\ttopic\n{ID}\t1610496000\tFloods, "again"\tRain\n2\t1612137600000\tNA\tnull\n',
+    "semicolons.csv": f"sep=;\nTweet ID;Created At;TWEET;Category\n"
+    f'{ID};13.01.2021;"Floods, ""again""";Rain \n2;01.02.2021;NA;null\n',
+    "tabs.txt": f"id\ttimestamp\tfull_text\ttopic\n"
+    f'{ID}\t1610496000\tFloods, "again"\tRain\n2\t1612137600000\tNA\tnull\n',
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
     "packed.csv.xz": lzma.compress(CLEAN.encode()),

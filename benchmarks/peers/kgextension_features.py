@@ -2,7 +2,7 @@
 # requires-python = "==3.11.*"
 # dependencies = ["kgextension", "numpy<2", "pandas<2", "setuptools<80"]
 # ///
-"""kgextension's class, category and property features, in its own environment: ENDPOINT ENTITIES."""
+"""kgextension's class, category and property features: ENDPOINT ENTITIES."""
 
 import sys
 import time

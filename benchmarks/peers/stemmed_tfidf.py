@@ -1,4 +1,4 @@
-"""scikit-learn's stemmed TF-IDF and a linear model: `train POSTS MODEL`, `predict MODEL POSTS OUTPUT`."""
+"""Stemmed TF-IDF with a linear model: `train POSTS MODEL`, `predict MODEL POSTS OUTPUT`."""
 
 import re
 import sys

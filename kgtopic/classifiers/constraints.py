@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 60_000
 
 @dataclass(frozen=True)
 class Constraints:
-    """Pairs of topics' columns, `inclusions` as (parent, child), and the potentials of each kind."""
+    """Pairs of topics' columns, `inclusions` as (parent, child), and each kind's potential."""
 
     inclusions: np.ndarray
     exclusions: np.ndarray
@@ -83,7 +83,7 @@ class Constraints:
         return chosen
 
     def _propagate(self, unary: np.ndarray) -> np.ndarray:
-        """Messages are log-odds, in a (directed edges x posts) matrix; an edge's reverse is half away."""
+        """Messages are log-odds by (edge, post). Half of the edges reverse the other half."""
         pairs = np.vstack([self.inclusions, self.exclusions])
         source, target = np.concatenate([pairs, pairs[:, ::-1]]).T
         forward = np.repeat(self.potentials, [len(self.inclusions), len(self.exclusions)], axis=0)

@@ -76,7 +76,8 @@ class DriftGauge:
             )
             if total:
                 sentences.append(
-                    f"{name.replace('_', ' ').capitalize()}: {now:.0%}, against {usual:.0%} in training{advice}."
+                    f"{name.replace('_', ' ').capitalize()}: {now:.0%}, "
+                    f"against {usual:.0%} in training{advice}."
                 )
         return " ".join(sentences)
 

@@ -122,7 +122,7 @@ def _fit_view(
     fused: np.ndarray,
     cost: float,
 ) -> tuple[ViewModel, np.ndarray]:
-    """A view's model, and the held-out logits of the `fused` posts as they are and as they may be."""
+    """A view's model, and held-out logits for the `fused` posts, as they are and drifted."""
     if isinstance(rows, Likeness):
         whitening = rows.whitening()
         own, names, future = (

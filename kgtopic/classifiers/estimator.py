@@ -94,7 +94,7 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _labels_of(y: Any) -> tuple[list[list[Any]], np.ndarray, bool]:
-    """Each post's labels as text, the classes as they were given, and whether a post may have several."""
+    """Each post's labels as text, the classes as given, and whether they are multi-label."""
     rows = list(
         y.toarray() if hasattr(y, "toarray") else y.to_numpy() if hasattr(y, "columns") else y
     )

@@ -33,7 +33,7 @@ Trial = tuple[Inputs, list[tuple[str, str, str]]]
 
 @dataclass(frozen=True)
 class Explanation:
-    """`reasons` has `kind`, `feature`, `source` and `effect`: the log-odds that the topic loses without it."""
+    """`reasons` has `kind`, `feature`, `source` and `effect`: the log-odds lost without it."""
 
     topic: str
     scores: dict[str, float]
@@ -44,7 +44,8 @@ def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
     """Explain the score of a topic, by default the best one."""
     if not text.strip() or len(text) > LONGEST_EXPLAINED:
         raise KgtopicError(
-            f"The text to explain needs 1 to {LONGEST_EXPLAINED:,} characters, and has {len(text.strip()):,}."
+            f"The text to explain needs 1 to {LONGEST_EXPLAINED:,} characters, "
+            f"and has {len(text.strip()):,}."
         )
     post = model.inputs(PostReader([text]).table(model.fields))
     scores = model.scores(post)[0]

@@ -31,7 +31,7 @@ def hashtag_labelled(
     epoch: Epoch | None,
     seed: int,
 ) -> tuple[pl.DataFrame, list[str]]:
-    """A sample of each topic's posts and of the others, without the hashtags; and those hashtags."""
+    """A sample of each topic's posts and of the rest, without the hashtags; and the hashtags."""
     parents = {parent.casefold() for topic in topics for parent in topic.parents}
     topics = [topic for topic in topics if topic.hashtags or topic.name.casefold() not in parents]
     table = hashtag_table(topics)

@@ -100,7 +100,7 @@ class Svm:
 
     @classmethod
     def tuned(cls, products: list[np.ndarray], is_positive: np.ndarray, seed: int) -> "Svm":
-        """Choose degree and cost by cross-validation on a sample of the training posts, and solve."""
+        """Choose degree and cost by cross-validation on some of the training posts, and solve."""
         degree, cost = GRID[0]
         sample = np.random.default_rng(seed).permutation(len(is_positive))[:TUNING_POSTS]
         truth = is_positive[sample]
@@ -116,7 +116,7 @@ class Svm:
 
 
 def _merit(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """F1, the score that is reported; but nothing for a setting that earns it by saying yes to all."""
+    """F1, the score that is reported, unless it was earned by saying yes to nearly all."""
     if predicted[~truth].mean() > MOST_FALSE_ALARMS:
         return float((predicted == truth).mean()) - 1
     return float(2 * (predicted & truth).sum() / (predicted.sum() + truth.sum()))

@@ -117,7 +117,8 @@ def load_model(path: str | os.PathLike[str], *, dump: Dump = None) -> Model:
         if snapshot.name == trained_on["name"] and snapshot.identity != trained_on["identity"]:
             day = datetime.date.fromisoformat(trained_on["date"])
             raise KgtopicError(
-                f"{path} was trained on snapshot {snapshot.name} of {day} ({trained_on['identity']}), "
+                f"{path} was trained on snapshot {snapshot.name} of {day} "
+                f"({trained_on['identity']}), "
                 f"but that name now holds another graph, of {snapshot.date} ({snapshot.identity}). "
                 "Load the same dump files again, or retrain. To use another graph on purpose, load "
                 "it under another name and give that with --dump."

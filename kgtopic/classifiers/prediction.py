@@ -55,7 +55,7 @@ class Predictions:
             yield rows
 
     def top(self, count: int, topic: str | None = None) -> pl.DataFrame:
-        """The posts that score highest for each topic, or for one: `topic`, `rank`, `id`, `score`, `text`."""
+        """The best posts of each topic, or of one: `topic`, `rank`, `id`, `score` and `text`."""
         if count < 1:
             raise KgtopicError(f"The number of top posts is 1 or more, not {count}.")
         topics = (

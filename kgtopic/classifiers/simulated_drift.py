@@ -1,5 +1,7 @@
 """Posts as they may read next year: without this year's names, and without its give-away words."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
@@ -46,5 +48,5 @@ def drifted(inputs: Inputs, hidden_stems: np.ndarray) -> Inputs:
     codes = tokens.characters.codes.copy()
     codes[expand(start, end - start)[1]] = ord(" ")
     joined = codes.tobytes().decode("utf-32-le")
-    texts = [" ".join(joined[a:b].split()) for a, b in zip(origins, origins[1:], strict=False)]
+    texts = [" ".join(joined[a:b].split()) for a, b in itertools.pairwise(origins)]
     return Inputs(pl.DataFrame({"text": texts}), inputs.snapshot)

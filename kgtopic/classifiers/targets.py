@@ -34,7 +34,8 @@ class Targets:
         matrix = label_matrix(labels, topics)
         if (matrix == matrix[:1]).all():
             raise KgtopicError(
-                f"{where} has one class only: all {len(labels):,} posts are labelled {listed(topics)}. "
+                f"{where} has one class only: "
+                f"all {len(labels):,} posts are labelled {listed(topics)}. "
                 "A classifier needs two to tell apart."
             )
         return cls(

@@ -93,7 +93,8 @@ def checked_model(
     name = {known.lower(): known for known in MODELS}.get(model.strip().lower())
     if name is None:
         raise KgtopicError(
-            f"There is no model {model!r}.{suggestion(model, MODELS)} The models are {listed(MODELS, 30)}."
+            f"There is no model {model!r}.{suggestion(model, MODELS)} The models are "
+            f"{listed(MODELS, 30)}."
         )
     if ("encoder" in name or name == "ctm") and not encoder:
         raise KgtopicError(f"The model {name} cannot do without an encoder.")

@@ -54,7 +54,7 @@ class Likeness:
         return self._kernel(inputs.vectors(self.encoder))
 
     def whitening(self) -> np.ndarray:
-        """The matrix under which a linear model of these rows is a kernel one (Nyström's method)."""
+        """The matrix that makes a linear model of these rows a kernel one (Nyström's method)."""
         values, directions = np.linalg.eigh(self._kernel(self.landmarks))
         return directions / np.sqrt(np.maximum(values, 1e-4))
 

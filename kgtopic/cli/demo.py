@@ -25,8 +25,9 @@ STEPS = {
         "link --dump demo-2010 -o links.jsonl",
         "build-features --dump demo-2010 --train 2010 -o features",
     ],
-    "Train the paper's SVMs on 2010 and test them on later years. The snapshot is chosen by date.": [
-        "evaluate --protocol paper --train 2010 --test 2011 2012 --models BoW Res_SFF Cls_SFF Cls_SFG All_Joint -o out"
+    "Train the paper's SVMs on 2010, and test on later years. The snapshot is chosen by date.": [
+        "evaluate --protocol paper --train 2010 --test 2011 2012 --models BoW Res_SFF Cls_SFF "
+        "Cls_SFG All_Joint -o out"
     ],
     "Train a classifier to keep, label posts with it, and ask it why.": [
         "train --train 2010 --no-encoder -o demo.model",

@@ -84,7 +84,8 @@ def explain(arguments: Namespace) -> None:
         ["topic", "score", ""], [(topic, f"{score:.3f}", _bar(score)) for topic, score in best], 3
     )
     say(
-        f"\nWhat {found.topic} ({found.scores[found.topic]:.3f}) would lose, in log-odds, without each of these:\n"
+        f"\nWhat {found.topic} ({found.scores[found.topic]:.3f}) would lose, in log-odds, "
+        "without each of these:\n"
     )
     kinds = sorted(
         found.reasons.partition_by("kind"),

@@ -26,7 +26,9 @@ def build_parser() -> Parser:
     """The parser of the whole command line."""
     parser = Parser(
         prog="kgtopic",
-        description="Topic classifiers for short posts that last, built on DBpedia as it stood on a date.",
+        description=(
+            "Topic classifiers for short posts that last, built on DBpedia as it stood on a date."
+        ),
         epilog="New here? Run `kgtopic demo`.",
     )
     parser.add_argument("--version", action="version", version=f"kgtopic {__version__}")

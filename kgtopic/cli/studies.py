@@ -83,7 +83,8 @@ def parents(arguments: Namespace) -> None:
     proposed = proposed_parents(settings.snapshot(), topics)
     for name, names in proposed.items():
         say(
-            f"[topics.{json.dumps(name, ensure_ascii=False)}]\nparents = {json.dumps(names, ensure_ascii=False)}\n"
+            f"[topics.{json.dumps(name, ensure_ascii=False)}]\nparents = "
+            f"{json.dumps(names, ensure_ascii=False)}\n"
         )
     logger.info(
         "%d of %d topics lie below another in the category tree.", len(proposed), len(topics)

@@ -1,8 +1,10 @@
 """Writing the invented world as dump files and a table of posts."""
 
+import json
 import random
 from collections import defaultdict
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -12,11 +14,12 @@ from kgtopic.dumps.iris import CATEGORY, DBO, full, iri_of
 from kgtopic.errors import KgtopicError
 
 POSTS_OF_A_LABEL = 50
+POSTS_OF_A_DAY = 10
 _NOTICE = "# Synthetic: written for the kgtopic demo.\n"
 
 
 def write_demo(folder: Path) -> None:
-    """Write two dumps, `posts.csv` and `kgtopic.toml`, but over no file of the user's."""
+    """Write two dumps, two files of posts and their topics, but over no file of the user's."""
     mark = folder / "dumps" / "SYNTHETIC.txt"
     if folder.exists() and any(folder.iterdir()) and not mark.exists():
         raise KgtopicError(f"{folder} holds other files. Give the demo a new folder with -o.")
@@ -25,6 +28,11 @@ def write_demo(folder: Path) -> None:
     mark.write_text(_NOTICE, "utf-8")
     synthetic_posts().write_csv(folder / "posts.csv")
     (folder / "kgtopic.toml").write_text(world.SETTINGS, "utf-8")
+    synthetic_stream().write_csv(folder / "stream.csv")
+    hashtags = json.dumps([f"{name}Relief" for name in _disasters()])
+    (folder / "topics.toml").write_text(
+        f"{_NOTICE}[topics.Disaster]\nhashtags = {hashtags}\n", "utf-8"
+    )
 
 
 def write_dump(folder: Path, year: int) -> None:
@@ -66,21 +74,54 @@ def synthetic_posts() -> pl.DataFrame:
     rows = []
     for year in world.YEARS:
         for label in world.LABELS:
-            names = [
-                name
-                for family in world.FAMILIES
-                if family.label == label
-                for name in family.titles(year)
-            ]
             for _ in range(POSTS_OF_A_LABEL):
-                name = chance.choice(names).split()[0]
-                template = chance.choice([*world.PLAIN_TEMPLATES, world.TELLING_TEMPLATES[label]])
-                text = template.format(
-                    name=name,
-                    tag=name.lower(),
-                    city=chance.choice(world.CITIES),
-                    when=chance.choice(world.TIMES),
-                )
+                text = _text(chance, chance.choice(_names(label, year)), label)
                 rows.append((date(year, 1, 2) + timedelta(chance.randrange(360)), text, label))
-    posts = pl.DataFrame(sorted(rows), ["date", "text", "label"], orient="row")
+    return _table(sorted(rows), ["date", "text", "label"])
+
+
+def synthetic_stream() -> pl.DataFrame:
+    """Posts with no labels. Every 60 days a new disaster comes, and its posts have its hashtag."""
+    chance = random.Random(0)
+    rows = []
+    for day in range(60 * len(_disasters())):
+        for _ in range(POSTS_OF_A_DAY):
+            label = (
+                "Disaster" if chance.random() < 0.06 else chance.choice(["War", "Sport", "Culture"])
+            )
+            name = (
+                _disasters()[day // 60]
+                if label == "Disaster"
+                else chance.choice(_names(label, world.YEARS[day // 360]))
+            )
+            text = f"{_text(chance, name, label)}, {chance.choice(world.TIMES)}"
+            text += f" #{name}Relief" * (label == "Disaster")
+            rows.append(
+                (date(world.YEARS[0], 1, 2) + timedelta(day), text, f"user{chance.randrange(40)}")
+            )
+    return _table(rows, ["date", "text", "author"])
+
+
+@cache
+def _names(label: str, year: int) -> list[str]:
+    families = (family for family in world.FAMILIES if family.label == label)
+    return [title.split()[0] for family in families for title in family.titles(year)]
+
+
+def _disasters() -> list[str]:
+    return [name for year in world.YEARS for name in _names("Disaster", year)]
+
+
+def _text(chance: random.Random, name: str, label: str) -> str:
+    template = chance.choice([*world.PLAIN_TEMPLATES, world.TELLING_TEMPLATES[label]])
+    return template.format(
+        name=name,
+        tag=name.lower(),
+        city=chance.choice(world.CITIES),
+        when=chance.choice(world.TIMES),
+    )
+
+
+def _table(rows: list[tuple[date, str, str]], columns: list[str]) -> pl.DataFrame:
+    posts = pl.DataFrame(rows, columns, orient="row")
     return posts.select(pl.format("synthetic-{}", pl.int_range(pl.len()) + 1).alias("id"), pl.all())

@@ -45,7 +45,8 @@ def canonical_triples(sources: Sequence[Mapping[str, Any]]) -> Iterator[pl.DataF
     for path, source in zip(paths, sources, strict=True):
         if not path.is_file() or checksum(path) != source["sha256"]:
             raise KgtopicError(
-                f"This needs all the dump's triples, and {path} has {'changed' if path.is_file() else 'gone'} "
+                "This needs all the dump's triples, "
+                f"and {path} has {'changed' if path.is_file() else 'gone'} "
                 "since it was loaded. Put it back, or load the dump again."
             )
     return _batches(paths)

@@ -42,7 +42,7 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A part of a release on a server. `version` is its ETag or date, where the server gives one."""
+    """A part of a release on a server. `version` is its ETag or date, if it has one."""
 
     part: str
     address: str
@@ -71,7 +71,8 @@ class Download:
                 self.files.append(found)
             elif part == "labels":
                 raise KgtopicError(
-                    f"{addresses[0]} is not there (HTTP 404), and a dump needs its labels. Check the release's name, or give --mirror."
+                    f"{addresses[0]} is not there (HTTP 404), and a dump needs its labels. "
+                    "Check the release's name, or give --mirror."
                 )
             else:
                 logger.warning(
@@ -95,7 +96,8 @@ class Download:
             begun = sum(path.stat().st_size for path in self.folder.glob(".*.part"))
             if needed - begun > (free := shutil.disk_usage(self.folder).free):
                 raise KgtopicError(
-                    f"The download needs {needed / 1e6:,.0f} MB, and {self.folder} has {free / 1e6:,.0f} MB free. Give --folder."
+                    f"The download needs {needed / 1e6:,.0f} MB, "
+                    f"and {self.folder} has {free / 1e6:,.0f} MB free. Give --folder."
                 )
             with progress.task("Downloading", needed or None) as advance:
                 for file in wanted:
@@ -166,7 +168,8 @@ def _fetch(file: RemoteFile, path: Path, advance: progress.Advance) -> None:
     if file.size not in (None, partial.stat().st_size) or not _opens_rightly(file, partial):
         partial.unlink()
         raise KgtopicError(
-            f"{file.address} is not the {file.part} file of a DBpedia release. Try another --mirror."
+            f"{file.address} is not the {file.part} file of a DBpedia release. "
+            "Try another --mirror."
         )
     partial.replace(path)
 

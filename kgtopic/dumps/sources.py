@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import indexed_bzip2
 
@@ -111,7 +111,8 @@ def _unpacked(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], int]]]:
                     stored.seek(stream.tell_compressed() // 8)
                     bz2.decompress(stored.read(CHUNK_BYTES))
             else:
-                yield (gzip.open(stored) if suffix == ".gz" else stored), stored.tell
+                with gzip.open(stored) if suffix == ".gz" else stored as lines:
+                    yield cast(BinaryIO, lines), stored.tell
         except KgtopicError:
             raise
         except (EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:

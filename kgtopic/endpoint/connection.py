@@ -1,4 +1,4 @@
-"""Talking to a SPARQL endpoint: whole answers, or an error that names the endpoint and the status."""
+"""Talking to a SPARQL endpoint: whole answers, or an error with the endpoint and the status."""
 
 import http.client
 import json
@@ -81,7 +81,7 @@ class Endpoint:
         return self.named_graph or GRAPH_PREFIX + dump
 
     def pushed(self) -> list[dict[str, str]]:
-        """The `graph`, `name`, `date` and time `pushed` of each dump that `dump push` has loaded."""
+        """The `graph`, `name`, `date` and time `pushed` of each dump that was pushed."""
         return [
             {name: term["value"] for name, term in row.items()}
             for row in self.answer(load_query("dump-list")).solutions
@@ -137,8 +137,10 @@ class Endpoint:
             yield page
         if (found := len(distinct(np.concatenate(hashes)))) != rows:
             raise KgtopicError(
-                f"{self.address} gave {found:,} of the {rows:,} rows of the query {query.name}. If the "
-                "graph is not being changed, raise the server's row limit (Virtuoso: ResultSetMaxRows)."
+                f"{self.address} gave {found:,} of the {rows:,} rows of the query {query.name}. "
+                "If the "
+                "graph is not being changed, raise the server's row limit (Virtuoso: "
+                "ResultSetMaxRows)."
             )
 
     def send(self, address: str, body: bytes, content_type: str) -> bytes:
@@ -191,13 +193,12 @@ class Endpoint:
             with self._response(text, graph) as response:
                 body, headers = response.read(), response.headers
             if (
-                response.status == 206
-                and "X-SPARQL-MaxRows" not in headers
-                or "X-SQL-State" in headers
-            ):
+                response.status == 206 and "X-SPARQL-MaxRows" not in headers
+            ) or "X-SQL-State" in headers:
                 state = headers.get("X-SQL-State", f"HTTP {response.status}")
                 raise KgtopicError(
-                    f"{self.address} ran out of time and gave only part of an answer ({state}). Raise its query time limit."
+                    f"{self.address} ran out of time and gave only part of an answer ({state}). "
+                    "Raise its query time limit."
                 )
             try:
                 results = json.loads(body, strict=False)
@@ -208,7 +209,8 @@ class Endpoint:
                 )
             except (ValueError, KeyError, TypeError) as error:
                 raise ConnectionError(
-                    f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL results"
+                    f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL "
+                    "results"
                 ) from error
 
         return self._retried(ask, self.address)
@@ -239,7 +241,10 @@ class Endpoint:
 
 def _described(error: HTTPError) -> str:
     if error.code in (401, 403):
-        return f"HTTP {error.code}. {'Check' if os.environ.get(USER) else 'Set'} {USER} and {PASSWORD}."
+        return (
+            f"HTTP {error.code}. "
+            f"{'Check' if os.environ.get(USER) else 'Set'} {USER} and {PASSWORD}."
+        )
     is_page = error.headers and error.headers.get_content_type() == "text/html"
     said = "" if is_page else error.read(300).decode(errors="replace").strip().partition("\n")[0]
     return f"HTTP {error.code} {error.reason}. {said}".strip()

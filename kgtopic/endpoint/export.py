@@ -77,7 +77,8 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
             header, arrays = compile_dump([whole])
         except NoLabelsError as error:
             raise KgtopicError(
-                f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia resources."
+                f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia "
+                "resources."
             ) from error
     spelled = pl.concat([*seen, pl.Series(list(sizes))]).unique()
     spellings = pl.DataFrame({"iri": canonical_iris(spelled), "spelled": spelled})
@@ -90,7 +91,7 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
 
 
 def _triples(page: list[Solution], predicate: str) -> pl.DataFrame:
-    """The triples as N-Triples lines. Of other literals than names and abstracts, only that they exist."""
+    """The triples as N-Triples lines. Literals that no feature reads are left empty."""
 
     def column(term: str, key: str) -> pl.Series:
         return column_of([row[term].get(key) for row in page])

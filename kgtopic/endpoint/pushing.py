@@ -35,7 +35,7 @@ class BulkFolder:
 
 
 def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = None) -> int:
-    """Load the dump's triples with canonical IRIs, replacing an earlier push; return their number."""
+    """Load the triples with canonical IRIs, in place of an earlier push; return their number."""
     graph = endpoint.graph_of(snapshot.name)
     if not re.fullmatch(r'[a-z]+:[^\x00-\x20<>"{}|\\^`]+', graph):
         raise KgtopicError(
@@ -62,7 +62,8 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
         fewest, most = tally.bounds()
         if not fewest <= (found := endpoint.size(graph)) <= most:
             raise KgtopicError(
-                f"{endpoint.address} holds {found:,} triples of the {most:,} that were sent: it dropped some."
+                f"{endpoint.address} holds {found:,} triples of the {most:,} that were sent: "
+                "it dropped some."
             )
     except KgtopicError:
         _clear(endpoint, graph)
@@ -85,7 +86,7 @@ def record_update(graph: str, snapshot: Snapshot) -> str:
 
 
 class _Tally:
-    """Counts distinct triples. A server may merge typed values, such as 1.0 and 1.00, so it is a range."""
+    """Counts distinct triples, as a range: a server may merge values such as 1.0 and 1.00."""
 
     def __init__(self) -> None:
         self._hashes: tuple[list[np.ndarray], list[np.ndarray]] = [], []
@@ -158,7 +159,8 @@ def _bulk_load(
             _update(endpoint, f"SELECT (sql:{call} AS ?done) WHERE {{}}")
         if not endpoint.size(graph):
             raise KgtopicError(
-                f"Virtuoso read nothing from {on_server}. Add its folder to DirsAllowed in virtuoso.ini."
+                f"Virtuoso read nothing from {on_server}. "
+                "Add its folder to DirsAllowed in virtuoso.ini."
             )
     finally:
         path.unlink(missing_ok=True)

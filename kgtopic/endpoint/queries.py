@@ -52,7 +52,8 @@ class Query:
         for name, value in values.items():
             if name not in self.parameters:
                 raise KgtopicError(
-                    f"The query {self.name} has no parameter {name}. It has: {listed(self.parameters)}."
+                    f"The query {self.name} has no parameter {name}. It has: "
+                    f"{listed(self.parameters)}."
                 )
             items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
             bound[name] = " ".join(_term(item, name) for item in items)

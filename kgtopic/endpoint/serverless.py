@@ -1,4 +1,4 @@
-"""Running queries with no server: on an Oxigraph store, built from a dump's files when first asked."""
+"""Running queries with no server, on an Oxigraph store that is built when first needed."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ from kgtopic.snapshot.home import triple_stores
 
 
 def answer_locally(query: Query, snapshots: Sequence[Snapshot]) -> Answer:
-    """Every solution of a query, with each snapshot as a named graph and the first as the default."""
+    """Every solution of a query. Each snapshot is a named graph, and the first the default."""
     folder = triple_stores() / "@".join(f"{s.name}@{s.identity}" for s in snapshots)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / ".lock"):

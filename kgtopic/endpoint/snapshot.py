@@ -61,7 +61,7 @@ Row = dict[str, str]
 
 
 class EndpointSnapshot(Snapshot):
-    """Has the ids and the name index of the embedded snapshot, and asks the endpoint for the rest."""
+    """Has the embedded snapshot's ids and name index, and asks the endpoint for the rest."""
 
     def __init__(self, folder: Path, endpoint: Endpoint, graph: str) -> None:
         super().__init__(folder / "names.snapshot")
@@ -207,8 +207,10 @@ def checked_graph(endpoint: Endpoint, name: str) -> tuple[str, int, dict[str, st
     size = endpoint.size(graph) if record or endpoint.named_graph else 0
     if not size:
         raise KgtopicError(
-            f"{endpoint.address} has no graph <{graph}> for the dump {name} (pushed: {listed(row['name'] for row in pushed)}). "
-            f"Run `kgtopic dump push {name} --endpoint URL`, or name a graph of your own with --named-graph."
+            f"{endpoint.address} has no graph <{graph}> for the dump {name} (pushed: "
+            f"{listed(row['name'] for row in pushed)}). "
+            f"Run `kgtopic dump push {name} --endpoint URL`, "
+            "or name a graph of your own with --named-graph."
         )
     return graph, size, record
 
@@ -239,7 +241,8 @@ def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str])
     header = export.header | about | {"sources": [export.header["sources"][0] | source]}
     if export.spells_twice:
         logger.info(
-            "<%s> spells some IRIs in two ways, which queries would count twice, so its export is used whole.",
+            "<%s> spells some IRIs in two ways, which queries would count twice, "
+            "so its export is used whole.",
             graph,
         )
         write_archive(folder / "whole.snapshot", "snapshot", FORMAT_VERSION, header, export.arrays)

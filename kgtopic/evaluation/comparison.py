@@ -66,7 +66,8 @@ class Comparison:
                 advance(1)
         if isinstance(learner := getattr(models.get(BEST_OF_PAPER), "learner", None), PaperModel):
             self.notes.append(
-                f"{BEST_OF_PAPER} is {learner.svms[0].model} for {transfer.train}, chosen by cross-validation on that epoch."
+                f"{BEST_OF_PAPER} is {learner.svms[0].model} for {transfer.train}, "
+                "chosen by cross-validation on that epoch."
             )
 
         labelled = posts.filter(pl.col("labels").is_not_null())
@@ -116,7 +117,8 @@ class Comparison:
         new = sorted(set(labels.explode().drop_nulls()) - set(trained))
         if new:
             self.notes.append(
-                f"{about['test']} has labels that {about['train']} lacks, which score 0: {', '.join(new)}."
+                f"{about['test']} has labels that {about['train']} lacks, which score 0: "
+                f"{', '.join(new)}."
             )
         topics, truth = trained + new, label_matrix(labels, trained + new)
         macro_f1 = {}

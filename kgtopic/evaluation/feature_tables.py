@@ -14,7 +14,7 @@ TOP_FEATURES = 10
 
 
 def coverage(linked: Mapping[Epoch, csr_array], snapshot: str) -> Iterator[dict[str, Any]]:
-    """For each epoch, the share of posts with an entity, and of links to one that the first lacks."""
+    """By epoch, the share of posts with an entity, and of links to one that the first lacks."""
     train, trained = next(iter(linked.items()))
     for epoch, entities in linked.items():
         is_new = np.isin(entities.indices, trained.indices, invert=True)
@@ -47,7 +47,7 @@ def statistics(
 def top_features(
     counts: Mapping[str, Counts], weights: Mapping[str, np.ndarray], positives: np.ndarray
 ) -> Iterator[dict[str, Any]]:
-    """The features that a topic's posts have most, by frequency alone and with the graph's weights."""
+    """The features that a topic's posts have most, with and without the graph's weights."""
     for view, of_view in counts.items():
         totals = of_view.matrix[positives].sum(axis=0)
         shares = totals / max(totals.sum(), 1)

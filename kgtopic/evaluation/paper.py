@@ -131,7 +131,8 @@ class PaperProtocol:
         models = [m for m in self._models if all(view in views for view, _ in PAPER_MODELS[m])]
         if inputs.snapshot and (missing := sorted(wanted - set(views))):
             self._note(
-                f"Snapshot {inputs.snapshot.name} is missing {' and '.join(missing)}, so no model has that view."
+                f"Snapshot {inputs.snapshot.name} is missing {' and '.join(missing)}, "
+                "so no model has that view."
             )
         with_sfg = [
             m for m in models if any(weighting == "SFG" for _, weighting in PAPER_MODELS[m])
@@ -157,7 +158,8 @@ class PaperProtocol:
             self._note(
                 f"{topic} is left out for {epoch}: it has {len(sides[0]):,} posts"
                 f"{' with an entity' if inputs.snapshot else ''} against {len(sides[1]):,} of "
-                f"{'other labels' if self._against_rest else 'no studied topic'}, and needs {least} of each."
+                f"{'other labels' if self._against_rest else 'no studied topic'}, "
+                f"and needs {least} of each."
             )
             return None
         # A sample depends on nothing but its own epoch.

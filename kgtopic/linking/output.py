@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def link(posts: Posts, dump: str | Snapshot, *, threshold: float = THRESHOLD) -> "pd.DataFrame":
-    """Link posts. There is a row for each link: `id`, `start`, `end`, `mention`, `entity`, `score`."""
+    """A row for each link in the posts: `id`, `start`, `end`, `mention`, `entity`, `score`."""
     linker = Linker(open_snapshot(dump), threshold=threshold)
     table = PostReader.of(posts).table(["links"])
     links = linker.link_table(table)

@@ -99,7 +99,7 @@ def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]
         return [PostFile(f"{path}/{member}", path, member) for member in members]
     if path.exists():
         return [PostFile(str(path), path)]
-    if matches := glob.glob(str(path), recursive=True):
+    if matches := glob.glob(str(path), recursive=True):  # noqa: PTH207
         return [
             file for match in sorted(matches, key=_natural) for file in find_files(match, spool)
         ]

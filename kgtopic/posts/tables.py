@@ -113,7 +113,10 @@ def row_batches(
                     # With one column, a comma can only be part of the text.
                     cells = [", ".join(cells)]
                 if "".join(cells[width:]).strip():
-                    problem = f"more cells than the header's {width} (quote text that holds the separator)"
+                    problem = (
+                        f"more cells than the header's {width} (quote text that holds the "
+                        "separator)"
+                    )
                 cells = [*cells, *[""] * width]
             lines.append(line)
             problems.append(problem)

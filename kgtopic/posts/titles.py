@@ -61,7 +61,8 @@ def fetch_titles(
         ThreadPoolExecutor(CONNECTIONS) as pool,
     ):
         database.execute(
-            "CREATE TABLE IF NOT EXISTS pages (address, private, title, description, PRIMARY KEY (address, private))"
+            "CREATE TABLE IF NOT EXISTS pages (address, private, title, description, "
+            "PRIMARY KEY (address, private))"
         )
         select = "SELECT title, description FROM pages WHERE address = ? AND private <= ?"
         known = {

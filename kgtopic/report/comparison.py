@@ -83,7 +83,8 @@ def sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "All scores",
-        "F1 for each topic, with a 95% interval. Precision, recall and average precision are in results.csv.",
+        "F1 for each topic, with a 95% interval. Precision, "
+        "recall and average precision are in results.csv.",
         [
             grid(name, part, "topic", "model", lambda row: with_interval(row, "f1"), is_folded=True)
             for name, part in groups(results, "transfer")

@@ -25,7 +25,8 @@ def sections(tables: Tables) -> Iterator[Section]:
     ]
     yield Section(
         "Summary",
-        "Means over topics on the test posts, a tenth of them positive, with 95% bootstrap intervals. "
+        "Means over topics on the test posts, a tenth of them positive, "
+        "with 95% bootstrap intervals. "
         "LR, NB, RankSVM, RF and kNN are the paper's. LR-hidden is LR trained with the labelling "
         "hashtags hidden, as the models below it are. "
         + " ".join(map(_difference, tables["difference"].iter_rows(named=True))),
@@ -55,14 +56,16 @@ def sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Decay",
-        f"Average precision in steps of {STEP_DAYS} days after training, with positives weighted to "
+        f"Average precision in steps of {STEP_DAYS} days after training, "
+        "with positives weighted to "
         "a tenth of each step. The trend is a least-squares line with a level for each topic.",
         list(_decay_figures(tables)),
     )
     ablated = summary.drop_nulls("ap_ablation")
     yield Section(
         "Training hashtags in validation",
-        "The ablation keeps the posts of training hashtags in validation, as positives, which rewards settings that memorise those hashtags.",
+        "The ablation keeps the posts of training hashtags in validation, as positives, "
+        "which rewards settings that memorise those hashtags.",
         [
             Table(
                 "Test MAP",
@@ -90,8 +93,10 @@ def _difference(row: Row) -> str:
         else f"; over topics, {row['low_over_topics']:+.3f} to {row['high_over_topics']:+.3f}"
     )
     return (
-        f"{row['model']}, chosen on validation, differs from {row['baseline']} by {row['gain']:+.3f} MAP, or "
-        f"{row['relative_gain']:+.0%} (paired over posts, {row['gain_low']:+.3f} to {row['gain_high']:+.3f}{over_topics})."
+        f"{row['model']}, chosen on validation, "
+        f"differs from {row['baseline']} by {row['gain']:+.3f} MAP, or "
+        f"{row['relative_gain']:+.0%} (paired over posts, "
+        f"{row['gain_low']:+.3f} to {row['gain_high']:+.3f}{over_topics})."
     )
 
 
@@ -174,7 +179,8 @@ def _data_sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Top posts",
-        "The test posts that the model best on validation ranks highest, as it saw them. One without a tick has no hashtag of the topic, and may still be about it.",
+        "The test posts that the model best on validation ranks highest, as it saw them. "
+        "One without a tick has no hashtag of the topic, and may still be about it.",
         [
             listing(
                 f"{topic} ({model})", part, {"labelled": "", "day": "", "text": ""}, is_folded=True

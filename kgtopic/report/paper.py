@@ -28,7 +28,8 @@ def sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Decay curves",
-        "F1 from the training epoch on, for words and for each view's SFF model. Hover over a point "
+        "F1 from the training epoch on, for words and for each view's SFF model. "
+        "Hover over a point "
         "for its value.",
         [
             lines(f"{topic}, trained on {train}", _few_models(part), "test", "f1", "model", "F1")
@@ -77,7 +78,8 @@ def sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Top features",
-        "What the topic's training posts have most, by frequency (SFF) and weighted by the topic graph (SFG).",
+        "What the topic's training posts have most, "
+        "by frequency (SFF) and weighted by the topic graph (SFG).",
         [
             _top_features(f"{topic}, {train}", part)
             for (topic, train), part in groups(tables["top_features"], "topic", "train")
@@ -121,7 +123,10 @@ def _scores(row: Row) -> Cell:
     def mark(column: str, sign: str) -> str:
         return sign if row[column] is not None and row[column] < SIGNIFICANT else "\u2007"
 
-    text = f"{row['precision']:.3f}{mark('p_precision_vs_sff', '*')} {row['recall']:.3f}\u2007 {row['f1']:.3f}{mark('p_f1_vs_bow', '†')}"
+    text = (
+        f"{row['precision']:.3f}{mark('p_precision_vs_sff', '*')} {row['recall']:.3f}\u2007 "
+        f"{row['f1']:.3f}{mark('p_f1_vs_bow', '†')}"
+    )
     return Cell(text, remark=f"95% interval of F1: {row['f1_low']:.3f} to {row['f1_high']:.3f}")
 
 

@@ -1,4 +1,4 @@
-"""What a report is made of: sections of tables and charts, laid out here and drawn by the template."""
+"""A report's sections, tables and charts, which are laid out here and drawn by the template."""
 
 import math
 from collections.abc import Sequence

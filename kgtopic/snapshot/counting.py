@@ -1,5 +1,6 @@
 """Counting the distinct entities in unions of categories, for the `Cat` and `Res` weights."""
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +18,7 @@ _CELLS_AT_ONCE = 8_000_000
 def sibling_counts(
     topic: np.ndarray, broader: IdLists, narrower: IdLists, members: IdLists
 ) -> np.ndarray:
-    """For every category f, the entities in a `topic` category that is f or shares a parent with f."""
+    """For each category f, the entities in a `topic` one that is f or shares a parent with f."""
     counts = np.zeros(len(broader.offsets) - 1, np.int64)
     counts[topic] = members.sizes(topic)
     child, parent = broader.pairs(topic)
@@ -80,5 +81,5 @@ def _ones(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> "cs
 def _product_row_sizes(left: "csr_array", right: "csr_array") -> np.ndarray:
     work = np.cumsum(left @ np.diff(right.indptr).astype(np.int64)) // _CELLS_AT_ONCE
     edges = [*np.flatnonzero(opens_run(work)).tolist(), len(work)]
-    parts = (left[start:stop] @ right for start, stop in zip(edges, edges[1:], strict=False))
+    parts = (left[start:stop] @ right for start, stop in itertools.pairwise(edges))
     return np.concatenate([np.diff(part.indptr) for part in parts])

@@ -14,5 +14,5 @@ def snapshot_folder() -> Path:
 
 
 def triple_stores() -> Path:
-    """Where `sparql run` keeps its stores, each named `NAME@IDENTITY` for the dumps that it holds."""
+    """Where `sparql run` keeps its stores, each named `NAME@IDENTITY` after its dumps."""
     return snapshot_folder() / "triples"

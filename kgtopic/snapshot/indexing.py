@@ -123,7 +123,7 @@ def _descriptions(pages: Pages, graph: Arrays, standing: np.ndarray) -> pl.DataF
 
 
 def _casings(titles: pl.Series, words: Arrays) -> np.ndarray:
-    """Only proper names have later capitals or marks, as in `Help!`; for one word, ask the prose."""
+    """Only names have later capitals or marks, as in `Help!`; for one word, ask the prose."""
     is_styled = titles.str.contains(r".\p{Lu}|[^\w\s'’–-]|^\W|\W$").to_numpy()
     casing = np.where(is_styled, Casing.PROPER, Casing.COMMON)
     single = np.flatnonzero((casing == Casing.COMMON) & ~titles.str.contains(" ").to_numpy())

@@ -18,7 +18,10 @@ from kgtopic.parallel import in_threads
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 LONGEST_INPUT = 128
 _TOKENS_AT_ONCE = 512
-_WAY_OUT = "Give --encoder a hub name or a folder with tokenizer.json and an ONNX model, or train with --no-encoder."
+_WAY_OUT = (
+    "Give --encoder a hub name or a folder with tokenizer.json and an ONNX model, "
+    "or train with --no-encoder."
+)
 
 
 class Encoder:
@@ -108,7 +111,7 @@ class Encoder:
 
 @cache
 def open_encoder(name: str) -> Encoder:
-    """The encoder in a folder, or of that name on the Hugging Face hub, where it is fetched once."""
+    """The encoder in a folder, or of that name on the Hugging Face hub, fetched once."""
     return Encoder(str(Path(name).resolve()) if Path(name).is_dir() else name)
 
 

@@ -69,7 +69,7 @@ def meta_graph(dump: str | Snapshot, entity: str) -> Subgraph:
 def topic_graph(
     dump: str | Snapshot, roots: Topic | str | Sequence[str], *, depth: int = DEPTH
 ) -> Subgraph:
-    """A topic's categories, and its entities with the categories and classes that put them in it."""
+    """A topic's categories, and its entities with the facts that put them in it."""
     snapshot = open_snapshot(dump)
     graph = TopicGraph(
         snapshot, roots if isinstance(roots, Topic) else Topic.of_roots(roots, depth=depth)

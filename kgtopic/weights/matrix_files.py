@@ -1,4 +1,4 @@
-"""Writing a sparse matrix a few rows at a time, in the format that `scipy.sparse.load_npz` reads."""
+"""Writing a sparse matrix a few rows at a time, for `scipy.sparse.load_npz` to read."""
 
 import shutil
 import tempfile
@@ -16,7 +16,7 @@ class MatrixWriter:
     def __init__(self, folder: Path, width: int) -> None:
         self._width, self._height, self._cells = width, 0, 0
         self._types = {"data": np.float64, "indices": np.int32, "indptr": np.int64}
-        self._spools = {name: tempfile.TemporaryFile(dir=folder) for name in self._types}
+        self._spools = {name: tempfile.TemporaryFile(dir=folder) for name in self._types}  # noqa: SIM115
         self._spools["indptr"].write(np.zeros(1, np.int64).data)
 
     def append(self, rows: csr_array) -> None:

@@ -1,4 +1,4 @@
-"""A feature space: vocabularies and weights learned from training posts, and the blocks they give."""
+"""Vocabularies and weights learned from training posts, and the blocks of features they give."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Census:
-    """How many posts there are, and for each view a table of `key`, `posts` and, for words, `name`."""
+    """The number of posts, and by view a table of `key`, `posts` and, for words, `name`."""
 
     post_count: int
     tables: dict[str, pl.DataFrame]
@@ -166,7 +166,8 @@ def _checked_views(views: Sequence[str] | None, snapshot: Snapshot | None) -> li
     for view in [views] if isinstance(views, str) else views:
         if view.lower() not in spellings:
             raise KgtopicError(
-                f"There is no view {view!r}.{suggestion(view, VIEWS)} The views are {listed(VIEWS)}."
+                f"There is no view {view!r}.{suggestion(view, VIEWS)} The views are "
+                f"{listed(VIEWS)}."
             )
         checked.append(spellings[view.lower()])
         if snapshot:

@@ -36,7 +36,8 @@ class TopicGraph:
             near = "".join(_near_names(snapshot, "Cat", iri) for iri in categories)
             raise KgtopicError(
                 f"The topic {topic.name} has no entities in snapshot {snapshot.name} within "
-                f"{topic.depth} steps of {listed(topic.categories) if categories else 'its roots'}. "
+                f"{topic.depth} steps of "
+                f"{listed(topic.categories) if categories else 'its roots'}. "
                 f"Raise the depth, or add a root.{near}"
             )
 

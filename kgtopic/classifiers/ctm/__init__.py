@@ -1,1 +1,1 @@
-"""CTM, of Kulkarni, Leung and Haghighi: two fine-tuned transformers over several views of a post."""
+"""CTM, of Kulkarni, Leung and Haghighi: two transformers over several views of a post."""

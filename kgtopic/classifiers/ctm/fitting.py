@@ -89,7 +89,7 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
 def _by_rules(
     inputs: Inputs, targets: Targets, recipe: Recipe, options: CtmOptions
 ) -> tuple[pl.DataFrame, np.ndarray, pl.DataFrame]:
-    """Unlabelled posts that trigger a rule, their weak labels, and the chatter that triggers none."""
+    """Unlabelled posts that trigger a rule, their weak labels, and the rest: chatter."""
     pool = recipe.unlabelled
     if options.unlabelled:
         pool = pl.concat(

@@ -61,7 +61,7 @@ class ImageModel:
 
 @dataclass(frozen=True)
 class Categories:
-    """A user's own categories: a linear model of the classifier's logits, and a threshold for each."""
+    """A user's own categories: a linear model of the classifier's logits, with thresholds."""
 
     image_model: str
     names: list[str]
@@ -83,7 +83,8 @@ class Categories:
         ):
             found = listed(f"{name} ({len(images)})" for name, images in files.items())
             raise KgtopicError(
-                f"{folder} needs two or more folders of at least {FEWEST_IMAGES} images, and the precision must be above 0 and at most 1. Found: {found}."
+                f"{folder} needs two or more folders of at least {FEWEST_IMAGES} images, "
+                f"and the precision must be above 0 and at most 1. Found: {found}."
             )
         paths = [path for images in files.values() for path in images]
         frames = []

@@ -1,4 +1,4 @@
-"""Fine-tuning towers, with checkpoints from which a stopped run goes on to the very same weights."""
+"""Fine-tuning towers, with checkpoints from which a stopped run reaches the same weights."""
 
 import hashlib
 import logging
@@ -27,7 +27,7 @@ _SORTED_BATCHES = 50
 
 @dataclass(frozen=True)
 class Stage:
-    """Posts to train on: the tokens for each tower that takes part, and a (posts x topics) truth."""
+    """Posts to train on: tokens for each tower that takes part, and a (posts x topics) truth."""
 
     name: str
     ids: Mapping[str, Sequence[list[int]]]

@@ -13,7 +13,7 @@ VIEWS = ("link", "media", "entities", "author")
 
 @dataclass(frozen=True)
 class CtmOptions:
-    """`views` are those besides the text. `learning_rate` is by default 0.04 over the hidden size."""
+    """`views` are those besides the text. `learning_rate` is by default 0.04 / hidden size."""
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     author_encoder: str = ""

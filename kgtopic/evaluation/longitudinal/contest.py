@@ -31,7 +31,7 @@ NEEDING_GRAPH = ("LR-graph", "LR+graph")
 
 @dataclass(frozen=True)
 class Entry:
-    """A tuned model's scores for the test posts; `ablated` if tuned on the ablation's validation."""
+    """A tuned model's scores for the test posts; `ablated` when tuned as in the ablation."""
 
     model: str
     setting: str

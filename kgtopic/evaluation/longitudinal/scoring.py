@@ -1,4 +1,4 @@
-"""Ranking scores with their intervals: on all test posts, in steps of 50 days, and between models."""
+"""Ranking scores and intervals: on all test posts, in steps of 50 days, and between models."""
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ def ranking_samples(
     seed: int,
     rows: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """For each model, a (resamples x `METRICS`) matrix: on all test posts, or on a step's `rows`."""
+    """By model, a (resamples x `METRICS`) matrix: on all test posts, or on a step's `rows`."""
     chosen = np.arange(len(test)) if rows is None else rows
     truth = test["positive"].to_numpy()[chosen]
     # Positives come in bursts. Weighting them to a tenth of each step makes steps comparable.

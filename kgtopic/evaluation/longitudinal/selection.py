@@ -17,7 +17,7 @@ FEWEST_POSTS = 2
 def mutual_information(
     positives: np.ndarray, posts: np.ndarray, all_positives: int, all_posts: int
 ) -> np.ndarray:
-    """In nats, between the topic and each feature that `posts` have, `positives` of them on topic."""
+    """In nats, for each feature that `posts` have, `positives` of them on topic."""
     negatives = posts - positives
     cells = (positives, negatives, all_positives - positives, all_posts - all_positives - negatives)
     margins = (posts, all_posts - posts, all_positives, all_posts - all_positives)

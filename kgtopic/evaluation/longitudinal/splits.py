@@ -25,7 +25,7 @@ _SPARE = 2
 
 @dataclass(frozen=True)
 class Split:
-    """The day that each of a topic's hashtags was first used, and when validation and test begin."""
+    """When each of a topic's hashtags was first used, and when validation and test begin."""
 
     topic: str
     first_uses: dict[str, date]
@@ -75,7 +75,7 @@ def hashtag_uses(hashtags: Sequence[str], survey: Survey) -> pl.DataFrame:
 
 
 def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
-    """The topic's own dates, or those nearest to 1/2 and 3/5 of its hashtags that fill each split."""
+    """The topic's own dates, or the nearest to 1/2 and 3/5 of its hashtags that fill each split."""
     first_uses = dict(uses.drop_nulls().select("hashtag", "first_use").iter_rows())
     days = list(first_uses.values())
 
@@ -92,7 +92,8 @@ def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
     )
     if not pairs or not days:
         raise KgtopicError(
-            f"{topic.name} is refused: its hashtags leave a split empty. {len(days)} of its {len(uses)} "
+            f"{topic.name} is refused: its hashtags leave a split empty. "
+            f"{len(days)} of its {len(uses)} "
             f"occur, first used on {len(set(days))} different days, and three splits need three."
         )
     splits = [Split(topic.name, first_uses, *pair) for pair in pairs]
@@ -107,14 +108,15 @@ def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
         best = max(best, counts, key=min)
     found = ", ".join(f"{count:,} in {name}" for name, count in zip(SPLITS, best, strict=True))
     raise KgtopicError(
-        f"{topic.name} is refused: {'its hashtags leave a split empty, and ' * (0 in best)}each split needs "
+        f"{topic.name} is refused: "
+        f"{'its hashtags leave a split empty, and ' * (0 in best)}each split needs "
         f"{FEWEST_POSITIVES} positives. {'Its' if topic.split else 'The best'} dates give {found}."
     )
 
 
 @dataclass(frozen=True)
 class Sampler:
-    """The second pass: keeps each post whose draw is low enough for a side of some topic's split."""
+    """The second pass: keeps each post whose draw is low enough for some topic's split."""
 
     hashtags: list[str]
     chances: list[tuple[Split, dict[str, tuple[float, float]]]]
@@ -178,7 +180,8 @@ def sampled(split: Split, kept: pl.DataFrame, most_positives: int) -> dict[str, 
         )
         if positives.is_empty() or negatives.is_empty():
             raise KgtopicError(
-                f"{split.topic} is refused: {name} has {len(positives):,} positive and {len(negatives):,} negative posts that repeat no earlier one."
+                f"{split.topic} is refused: {name} has {len(positives):,} positive and "
+                f"{len(negatives):,} negative posts that repeat no earlier one."
             )
         size = min(
             len(positives),

@@ -150,7 +150,8 @@ class _Study:
         postdates = bool(snapshot and snapshot.date >= split.validation)
         if snapshot and postdates:
             self.notes.append(
-                f"Snapshot {snapshot.name} ({snapshot.date}) postdates the training posts: its models may know things that came later."
+                f"Snapshot {snapshot.name} ({snapshot.date}) postdates the training posts: "
+                "its models may know things that came later."
             )
         self._score(
             entries,
@@ -243,6 +244,7 @@ def _checked_models(models: Sequence[str] | None, graph: bool) -> list[str]:
     for model in models or []:
         if model.lower() not in possible:
             raise KgtopicError(
-                f"The study has no model {model!r}.{suggestion(model, possible.values())} It has {listed(possible.values())}."
+                f"The study has no model {model!r}.{suggestion(model, possible.values())} It has "
+                f"{listed(possible.values())}."
             )
     return [name for key, name in possible.items() if not models or key in map(str.lower, models)]

@@ -1,4 +1,4 @@
-"""The first pass over the corpus: who uses the topics' hashtags when, and the corpus's statistics."""
+"""The first pass: when the topics' hashtags are used, and the corpus's statistics."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -87,7 +87,7 @@ class Survey:
 
 
 def dated(posts: pl.DataFrame, hashtags: list[str]) -> pl.DataFrame:
-    """The usable posts that have a date, with their `day` and those of `hashtags` that they have."""
+    """The usable, dated posts, with their `day` and those of `hashtags` that they have."""
     return posts.filter("usable", pl.col("date").is_not_null()).with_columns(
         day=pl.col("date").dt.date(),
         hashtags=hashtags_in(pl.col("text")).list.filter(pl.element().is_in(hashtags)),

@@ -94,7 +94,7 @@ def copies(posts: Path, folder: Path, count: int) -> Path:
 def streams(dump: str, posts: Path, labelled: Path, scratch: Path) -> None:
     """The streaming commands on 500,000 and on 5 million posts."""
     kgtopic("train", labelled, "--dump", dump, "--no-encoder", "-o", scratch / "model")
-    print("| Posts | `link` | `build-features --views Res Cls` | `predict` |\n|---|---|---|---|")
+    print("| Posts | `link` | `build-features --views Res` | `predict` |\n|---|---|---|---|")
     for count in (500_000, 5_000_000):
         folder = copies(posts, scratch / str(count), count)
         costs = [
@@ -106,7 +106,6 @@ def streams(dump: str, posts: Path, labelled: Path, scratch: Path) -> None:
                 dump,
                 "--views",
                 "Res",
-                "Cls",
                 "-o",
                 scratch / "features",
             ),

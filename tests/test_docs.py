@@ -27,7 +27,7 @@ def examples(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, demo_folder, cli, monkeypatch):
     need(why_no_encoder() or (page.name == "ctm.md" and why_not_installed("torch")))
     monkeypatch.chdir(shutil.copytree(demo_folder, "demo"))

@@ -167,7 +167,7 @@ def test_a_later_snapshot_reaches_a_model_only_when_named(posts, own_home, proto
     Path(own_home / "new.snapshot").unlink()
     pd.testing.assert_frame_equal(by_date, run())
     # Only the later dump knows the storms of 2012.
-    assert by_date["recall"]["Disaster"] < 0.8 < named["recall"]["Disaster"]
+    assert by_date["recall"]["Disaster"] < 0.9 < named["recall"]["Disaster"]
     assert named["snapshot_postdates_training"].all()
     assert not by_date["snapshot_postdates_training"].any()
 

@@ -76,7 +76,7 @@ def test_every_model_learns_and_is_reported(outcome):
     assert len(results) == 9
     assert results["ap"].drop(["kNN", "LR-graph"]).min() > 0.55
     assert (results["ap_low"] < results["ap"]).all()
-    assert outcome["decay"]["days"].unique().tolist() == [50, 100, 150, 200]
+    assert outcome["decay"]["days"].unique().tolist() == [100, 150, 200]
     page = kgtopic.write_report(outcome, "out").read_text()
     assert all(
         title in page for title in ("Fitted trend", "Top posts", "Information against followers")

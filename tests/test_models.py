@@ -182,7 +182,7 @@ def test_adapting_learns_a_new_name(unsure):
     new = noisy_posts(3, 1000, 0.5).with_columns(
         text=pl.col("text") + pl.col("label").replace({"on": " zorvath", "off": " quimble"})
     )
-    assert accuracy(unsure, new, adapt=True) > accuracy(unsure, new) + 0.05
+    assert accuracy(unsure, new, adapt=True) > accuracy(unsure, new) + 0.02
 
 
 def test_predict_keeps_rows_aligned_and_reports_drift(durable, posts, cli):

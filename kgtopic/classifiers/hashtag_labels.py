@@ -61,7 +61,7 @@ def hashtag_labelled(
 
 def _sample(posts: pl.DataFrame) -> pl.DataFrame:
     """The posts with the lowest draws of each topic, and of none."""
-    pairs = posts.select("draw", "labels").with_row_index().explode("labels")
+    pairs = posts.select("draw", "labels").with_row_index().explode("labels", empty_as_null=True)
     most = pl.when(pl.col("labels").is_null()).then(MOST_NEGATIVES).otherwise(MOST_POSITIVES)
     return posts[
         pairs.filter(pl.col("draw").rank("ordinal").over("labels") <= most)["index"].unique().sort()

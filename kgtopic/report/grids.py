@@ -72,12 +72,11 @@ def change(value: float | None, full_heat: float = 0.2) -> Cell:
     return Cell("") if value is None else Cell(f"{value:+.3f}", value / full_heat)
 
 
-def with_interval(row: Row, name: str) -> Cell:
-    """A score and its 95% interval; in bold if the row `is_best`."""
-    text = f"{row[name]:.3f}"
-    if row.get(f"{name}_low") is not None:
-        text += f" ({row[f'{name}_low']:.2f}–{row[f'{name}_high']:.2f})"
-    return Cell(text, is_best=bool(row.get("is_best")))
+def with_interval(row: Row, name: str, *, brief: bool = False) -> Cell:
+    """A score and its 95% interval, which `brief` makes a remark; in bold if the row `is_best`."""
+    score, ends = f"{row[name]:.3f}", f"{row[f'{name}_low']:.2f}–{row[f'{name}_high']:.2f}"
+    text = score if brief else f"{score} ({ends})"
+    return Cell(text, remark=ends * brief, is_best=bool(row.get("is_best")))
 
 
 def coverage_section(tables: Tables) -> Section:

@@ -1,6 +1,7 @@
 """The report of the longitudinal study."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -41,14 +42,15 @@ def sections(tables: Tables) -> Iterator[Section]:
     results = tables["results"]
     yield Section(
         "Scores by topic",
-        "Each model is tuned by average precision on the topic's validation posts.",
+        "Each model is tuned by average precision on the topic's validation posts. "
+        "Hover over a score for its interval.",
         [
             grid(
                 label,
                 _with_best(results, metric),
                 "topic",
                 "model",
-                lambda row, name=metric: with_interval(row, name),
+                lambda row, name=metric: with_interval(row, name, brief=True),
                 is_folded=metric != "ap",
             )  # type: ignore[misc]
             for metric, label in _LABELS.items()
@@ -135,10 +137,11 @@ def _decay_figures(tables: Tables) -> Iterator[Table | Chart]:
                 "per_100_days_high": "+.3f",
             },
         )
-    for topic, part in groups(
-        steps.filter(pl.col("model").is_in(["LR", "RF", "LR+graph", "durable"])), "topic"
-    ):
-        yield lines(topic, part, "days", "ap", "model", "AP", "days after training", bands=True)
+    models = means["model"].unique(maintain_order=True).to_list()
+    few = steps.filter(pl.col("model").is_in(["LR", "RF", "LR+graph", "durable"]))
+    for topic, part in groups(few, "topic"):
+        chart = lines(topic, part, "days", "ap", "model", "AP", "days after training", bands=True)
+        yield replace(chart, colour_order=models)
 
 
 def _data_sections(tables: Tables) -> Iterator[Section]:

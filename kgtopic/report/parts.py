@@ -72,6 +72,8 @@ class Chart:
     series: Sequence[Series]
     y_label: str
     x_label: str = ""
+    # Names that keep the colours they have in another chart.
+    colour_order: Sequence[str] = ()
     kind: str = "chart"
 
     def layout(self) -> dict[str, Any]:
@@ -85,7 +87,9 @@ class Chart:
             return round(190 - 180 * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
 
         lines = []
-        for at, series in enumerate(self.series):
+        order = [*self.colour_order, *(series.name for series in self.series)]
+        for series in self.series:
+            at = order.index(series.name)
             known = [
                 (x, v, s)
                 for x, v, s in zip(xs, series.values, self.steps, strict=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from kgtopic.posts.repeats import repeat_keys
-from kgtopic.posts.tags import hashtags_in
+from kgtopic.posts.tags import hashtags_in, without_hashtags
 from kgtopic.views.inputs import Inputs
 from kgtopic.views.kinds import kind_counts
 
@@ -40,7 +40,9 @@ class Survey:
         ]
         return cls(
             posts.group_by("day").len("posts"),
-            tagged.select("day", "hashtags", text=repeat_keys(tagged["text"])),
+            tagged.select(
+                "day", "hashtags", text=repeat_keys(without_hashtags(tagged["text"], hashtags))
+            ),
             pl.concat(features),
         )
 

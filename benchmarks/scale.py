@@ -3,6 +3,7 @@
 python benchmarks/scale.py dumps FOLDER...                 # written by synthetic_dump.py
 python benchmarks/scale.py posts DUMP TWEETS.parquet LABELLED.csv
 python benchmarks/scale.py cluster DUMP TWEETS.parquet
+python benchmarks/scale.py endpoint DUMP POSTS
 """
 
 import argparse
@@ -18,7 +19,7 @@ from measure import call, kgtopic, megabytes
 from kgtopic import link, open_snapshot
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from servers import dask_cluster
+from servers import dask_cluster, virtuoso
 
 POSTS_IN_A_FILE = 500_000
 
@@ -124,17 +125,43 @@ def cluster(dump: str, posts: Path, scratch: Path) -> None:
         )
 
 
+def endpoint(dump: str, posts: Path, scratch: Path) -> None:
+    """Push a dump to Virtuoso, and compare each command's output with the embedded snapshot's."""
+    # What a new Virtuoso is created with.
+    os.environ.update(KGTOPIC_ENDPOINT_USER="dba", KGTOPIC_ENDPOINT_PASSWORD="dba")
+    commands = {
+        "link": ["link", posts],
+        "weights": ["weights", "--topic", "War", "--topic", "dbo:Weapon"],
+        "features": ["build-features", posts],
+    }
+    with virtuoso(scratch, buffers=300_000, most_rows=200_000) as server:
+        remote = ["--endpoint", server.address]
+        print("push:", kgtopic("dump", "push", dump, *remote, "--bulk-folder", scratch), flush=True)
+        print("first use:", kgtopic("dump", "info", dump, *remote), flush=True)
+        for name, words in commands.items():
+            costs, contents = [], []
+            for place, options in (("embedded", []), ("remote", remote)):
+                output = scratch / place / name
+                costs.append(kgtopic(*words, "--dump", dump, *options, "-o", output))
+                contents.append(
+                    [f.read_bytes() for f in sorted([output, *output.glob("*")]) if f.is_file()]
+                )
+            print(
+                f"{name}: {costs[0]} against {costs[1]}; equal: {contents[0] == contents[1]}",
+                flush=True,
+            )
+
+
 if __name__ == "__main__":
+    runs = {"posts": streams, "cluster": cluster, "endpoint": endpoint}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["dumps", "posts", "cluster"])
+    parser.add_argument("what", choices=["dumps", *runs])
     parser.add_argument("inputs", nargs="+")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         if given.what == "dumps":
             dumps(list(map(Path, given.inputs)), Path(temporary))
         else:
-            (streams if given.what == "posts" else cluster)(
-                given.inputs[0], *map(Path, given.inputs[1:]), Path(temporary)
-            )
+            runs[given.what](given.inputs[0], *map(Path, given.inputs[1:]), Path(temporary))

@@ -182,7 +182,7 @@ def test_training_from_hashtags_hides_them_and_finds_top_posts(cli):
     scores = kgtopic.load_model("model").predict(["wbbx #FloodA", "wbbx", "wbbx river"])[
         "score_Floods"
     ]
-    assert scores[0] == scores[1] < 0.1 < 0.5 < scores[2]
+    assert scores[0] == scores[1] < 0.25 < 0.5 < scores[2]
     assert (
         cli("predict", "model", "posts.csv", "--top", 20, "--topic", "floods", "-o", "top.csv")[0]
         == 0

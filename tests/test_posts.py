@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kgtopic import KgtopicError, PostReader, read_posts
@@ -68,6 +68,9 @@ FILES = {
     "packed.csv.xz": lzma.compress(CLEAN.encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "array.json": json.dumps(RECORDS, indent=2),
+    "pasted.json": f"```json\n// My posts\n{json.dumps(RECORDS, indent=2)}\n```\n",
+    "pasted.jsonl": "# My posts\n" + ",\n".join(map(json.dumps, RECORDS)),
+    "pasted.csv": "```csv\n" + CLEAN.replace("\n2,", "\n2.0,") + "```\n",
     "joined.json": "".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped.json": json.dumps({"count": 2, "posts": RECORDS}),
     "columns.json": pd.DataFrame(RECORDS).to_json(),
@@ -209,6 +212,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(opening, filler, messa
     ("cells", "expected"),
     [
         (["War", " war ", "WAR", "War", ""], [["War"]] * 4 + [None]),
+        (["Café", "Café", "Cafe\u0301", "Ｃafé."], [["Café"]] * 4),
         (["a; b", "b|c;a", ""], [["a", "b"], ["b", "c", "a"], []]),
         (["['a', 'b']", '["b"]', "['a' 'c']", "[]", ""], [["a", "b"], ["b"], ["a", "c"], [], None]),
         (
@@ -292,6 +296,7 @@ def test_hashtags(text, expected):
 
 
 @given(st.text("#＃aAbé\u0301_1 .❤\ufe0f\u200d") | st.text())
+@example("#A\ufe0f1")
 def test_a_hidden_hashtag_is_gone(text):
     for tag in hashtags(text):
         assert tag not in hashtags(without_hashtags(pl.Series([text]), [tag])[0])

@@ -151,4 +151,4 @@ def _fit_view(
             logits[version, left_out] = linear.linear_logits(part, coefficients)
     if isinstance(rows, Likeness):
         final = np.vstack([whitening @ final[:-1], final[-1]])
-    return ViewModel(rows, final), np.vstack(logits)
+    return ViewModel(rows, final), logits.reshape(-1, len(targets.topics))

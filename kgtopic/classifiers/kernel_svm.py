@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -26,7 +27,7 @@ PAPER_MODELS: dict[str, tuple[Part, ...]] = {WORDS: (WORDS_PART,)} | {
 
 # Of settings that validate equally well, the first is taken.
 GRID = tuple(product((1, 2, 3), (1.0, 0.1, 10.0)))
-TUNING_POSTS, TUNING_FOLDS = 900, 3
+TUNING_FOLDS = 3
 MOST_FALSE_ALARMS = 0.6
 
 
@@ -99,13 +100,19 @@ class Svm:
         return cls(degree, cost, coefficients, float(svc.intercept_[0]))
 
     @classmethod
-    def tuned(cls, products: list[np.ndarray], is_positive: np.ndarray, seed: int) -> "Svm":
-        """Choose degree and cost by cross-validation on some of the training posts, and solve."""
+    def tuned(
+        cls,
+        products: list[np.ndarray],
+        is_positive: np.ndarray,
+        seed: int,
+        most_posts: int | None = None,
+    ) -> "Svm":
+        """Choose degree and cost by cross-validation on (some of) the training posts, and solve."""
         degree, cost = GRID[0]
-        sample = np.random.default_rng(seed).permutation(len(is_positive))[:TUNING_POSTS]
+        sample = np.random.default_rng(seed).permutation(len(is_positive))[:most_posts]
         truth = is_positive[sample]
         if min(truth.sum(), (~truth).sum()) >= TUNING_FOLDS:
-            within = sum(block[np.ix_(sample, sample)] for block in products)
+            within = reduce(np.add, products)[np.ix_(sample, sample)]
             merits = [_merit(held_out_margins(within, truth, *s) > 0, truth) for s in GRID]
             degree, cost = GRID[int(np.argmax(merits))]
         return cls.of_kernel(polynomial(products, degree), is_positive, degree, cost)

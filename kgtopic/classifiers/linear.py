@@ -93,7 +93,7 @@ def folds_in_time(targets: Targets) -> np.ndarray:
     order = np.argsort(topics, kind="stable")
     first, stop = (
         np.searchsorted(topics[order], topics[order], side) for side in ("left", "right")
-    )  # type: ignore[call-overload]
+    )
     folds = np.empty(len(topics), np.int64)
     folds[order] = (np.arange(len(topics)) - first) * FOLDS // (stop - first)
     return folds

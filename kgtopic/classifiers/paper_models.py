@@ -25,6 +25,8 @@ from kgtopic.weights.topic_weights import TopicGraph
 
 BEST_OF_PAPER = "paper-best"
 MOST_OF_A_SIDE = 1000
+# There is an SVM for every topic, so each is tuned on a sample.
+TUNING_POSTS = 900
 _POSTS_AT_ONCE = 1000
 
 
@@ -167,13 +169,13 @@ def _fit_topic(
     svms, losses = [], []
     for model in models:
         own = [products[part] for part in PAPER_MODELS[model]]
-        svm = Svm.tuned(own, truth, seed)
+        svm = Svm.tuned(own, truth, seed, TUNING_POSTS)
         can_hold_out = min(map(len, drawn)) >= TUNING_FOLDS
         margins = (
-            held_out_margins(sum(own), truth, svm.degree, svm.cost)
+            held_out_margins(np.sum(own, axis=0), truth, svm.degree, svm.cost)
             if can_hold_out
             else svm.margins(own)
-        )  # type: ignore[arg-type]
+        )
         line = linear.fit_linear(
             margins[:, None], truth[:, None], np.ones((len(truth), 1)), False, 10
         )

@@ -53,6 +53,8 @@ def _clean(
     batch = batch.with_columns(
         others.str.strip_chars().replace("", None), problem=problem, usable=problem.is_null()
     ).with_columns(text=pl.when("usable").then("text").otherwise(pl.lit("")))
+    # pandas writes whole numbers as `12.0` in a column that has a gap.
+    batch = batch.with_columns(pl.col("id").str.replace(r"^(\d{1,15})\.0$", "${1}"))
     for reason in batch["problem"].drop_nulls().unique(maintain_order=True):
         note(f"cannot be used: {reason}", batch["problem"] == reason)
     note(

@@ -91,7 +91,9 @@ def parquet_batches(
             BATCH_POSTS, row_groups, list(set(names.values())), False
         ):
             frame = pl.DataFrame(batch)
-            yield _numbered({key: as_cells(frame[name]) for key, name in names.items()}, line)
+            yield _numbered(
+                {key: as_cells(frame.get_column(name)) for key, name in names.items()}, line
+            )
             line += frame.height
     except pa.ArrowException as error:
         raise KgtopicError(f"Cannot read {name} as Parquet: {error}") from error
@@ -102,8 +104,8 @@ def frame_batches(frame: Any, request: Request) -> Iterator[pl.DataFrame]:
     positions = request.positions(list(map(str, frame.columns)), "The data frame")
     for start in range(0, len(frame), BATCH_POSTS):
         if isinstance(frame, pl.DataFrame):
-            part = frame.slice(start, BATCH_POSTS)
-            columns = {key: as_cells(part.to_series(at)) for key, at in positions.items()}
+            rows = frame.slice(start, BATCH_POSTS)
+            columns = {key: as_cells(rows.to_series(at)) for key, at in positions.items()}
         else:
             part = frame.iloc[start : start + BATCH_POSTS]
             columns = {key: _pandas_cells(part.iloc[:, at]) for key, at in positions.items()}
@@ -114,7 +116,7 @@ def _pandas_cells(column: Any) -> pl.Series:
     if column.dtype == object or column.dtype == "category":
         values = column.astype(object).where(column.notna(), None).tolist()
         return as_cells(pl.Series(values, dtype=pl.Object))
-    return as_cells(pl.from_pandas(column))
+    return as_cells(pl.Series(column))
 
 
 def _format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:

@@ -13,8 +13,10 @@ from kgtopic.posts.sources import LONGEST_LINE, line_chunks, too_long
 
 DEEPEST_NESTING = 500
 
-OPENING = re.compile(r'\s*(?:window\.[\w.]+\s*=\s*)?(?:(\[)\s*(?:[{"\]]|$)|\{\s*(?:["}]|$))')
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+# White space and commas, and the comments and code fences that pasted JSON comes with.
+_FILLER = r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+"
+OPENING = re.compile(_FILLER + r'(?:window\.[\w.]+\s*=\s*)?(?:(\[)\s*(?:[{"\]]|$)|\{\s*(?:["}]|$))')
+_BETWEEN_VALUES = re.compile(_FILLER)
 # Floats stay as written, so that a damaged id can be named.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda name: None, strict=False)
 
@@ -54,7 +56,7 @@ def _on_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, Any]]:
     lines = chain.from_iterable(io.StringIO(chunk) for chunk in line_chunks(stream, name))
     for number, line in enumerate(lines, 1):
         rest = line.strip("\ufeff\x1e \t\r\n,")
-        at = 0
+        at = 0 if rest.startswith("{") else _after_space(rest, 0)
         while at < len(rest):
             try:
                 value, at = _DECODER.raw_decode(rest, at)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from itertools import pairwise
 
@@ -13,8 +14,9 @@ logger = logging.getLogger(__name__)
 
 
 def label_key(label: str) -> str:
-    """Labels that differ only in case or in spaces are one label."""
-    return " ".join(label.split()).casefold()
+    """Labels that differ only in case, spaces, Unicode form or a closing `.` or `.0` are one."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return re.sub(r"^(\d+)\.0$", r"\1", plain).removesuffix(".")
 
 
 def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:

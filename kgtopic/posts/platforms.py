@@ -98,7 +98,7 @@ def _tweet_v2(tweet: Record, includes: dict[tuple[str, Any], Record]) -> Record:
     user = author_of(tweet)
     place = includes.get(("places", _get(tweet, "geo", "place_id"))) or tweet.get("geo") or {}
     urls = [url for url in _get(original, "entities", "urls") or [] if "media_key" not in url]
-    link = max(urls, key=lambda url: "title" in url, default={})
+    link: Record = max(urls, key=lambda url: "title" in url, default={})
     media = _get(original, "attachments", "media") or [
         includes.get(("media", key), {})
         for key in _get(original, "attachments", "media_keys") or []

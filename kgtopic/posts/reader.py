@@ -230,5 +230,4 @@ def _values(column: pl.Series) -> list[Any]:
 
 def last_day(posts: pl.DataFrame) -> date | None:
     """The day of the last post, if any has a date."""
-    days = posts["date"].dt.date().drop_nulls().top_k(1) if "date" in posts else []
-    return next(iter(days), None)
+    return posts.select(pl.col("date").dt.date().max()).item() if "date" in posts else None

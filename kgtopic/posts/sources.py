@@ -39,10 +39,10 @@ def _zstandard(file: IO[bytes]) -> IO[bytes]:
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": _zstandard,
-} | {b"BZh%d1AY" % level: bz2.open for level in range(1, 9)}
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+}
 
 
 @dataclass(frozen=True)

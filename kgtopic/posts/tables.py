@@ -107,7 +107,7 @@ def row_batches(
             problem = None
             if len(cells) != width or not cells[text].strip() or cells[text] == header[text]:
                 filled = [cell.strip() for cell in cells if cell.strip()]
-                if not filled or filled == list(filter(None, header)):
+                if filled in ([], ["```"], list(filter(None, header))):
                     continue
                 if width == 1:
                     # With one column, a comma can only be part of the text.

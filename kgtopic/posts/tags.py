@@ -3,6 +3,9 @@
 import polars as pl
 
 _NOT_TEXT = r"(?i:https?://|www\.)\S+|&#\w+;"
+# Regular expressions count these parts of emoji as letters.
+_EMOJI_PARTS = r"\x{FE0F}\x{20E3}"
+_LETTER = rf"[\w--[{_EMOJI_PARTS}]]"
 # The tags of `#a#b` come as one match, to be split afterwards.
 _HASHTAGS = r"\B(?:[#＃]\w+)+"
 _MENTION = r"\B[@＠]\w+(?:[.@-]\w+)*"
@@ -39,12 +42,11 @@ def without_hashtags(texts: pl.Series, hidden: list[str]) -> pl.Series:
     rows = frame.select(has_one).to_series().arg_true()
     if rows.is_empty():
         return texts
-    pieces = pl.col("text").str.extract_all(r"[#＃]\w+|[^#＃]+|[#＃]")
+    pieces = pl.col("text").str.extract_all(rf"[#＃]{_LETTER}+|[^#＃]+|[#＃]")
     is_hidden = pl.element().str.contains("^[#＃]") & folded(pl.element()).is_in(hidden)
     kept = pieces.list.eval(pl.when(is_hidden).then(pl.lit(" ")).otherwise(pl.element()))
     return texts.clone().scatter(rows, frame[rows].select(kept.list.join("")).to_series())
 
 
 def _words_only(texts: pl.Expr) -> pl.Expr:
-    # An emoji's variation selector counts as a letter, and would hide the tag that follows it.
-    return texts.str.replace_all(_NOT_TEXT + r"|[\x{FE0F}\x{20E3}]", " ")
+    return texts.str.replace_all(f"{_NOT_TEXT}|[{_EMOJI_PARTS}]", " ")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -50,9 +51,9 @@ def sections(tables: Tables) -> Iterator[Section]:
                 _with_best(results, metric),
                 "topic",
                 "model",
-                lambda row, name=metric: with_interval(row, name, brief=True),
+                partial(with_interval, name=metric, brief=True),
                 is_folded=metric != "ap",
-            )  # type: ignore[misc]
+            )
             for metric, label in _LABELS.items()
         ],
     )

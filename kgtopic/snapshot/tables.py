@@ -78,7 +78,7 @@ class StringsWriter:
         codec = pa.Codec("zstd")
         for start in range(0, len(strings), self._block_size << 10):
             part = strings.slice(start, self._block_size << 10).str.replace_all("\0", " ") + "\0"
-            plain = part.str.join("").cast(bytes).item()
+            plain = part.str.join("").item().encode()
             self._digest.update(plain)
             edges = np.append(np.arange(0, len(part), self._block_size), len(part))
             cuts = offsets_of(part.str.len_bytes().to_numpy())[edges].tolist()

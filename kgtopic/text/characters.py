@@ -53,6 +53,6 @@ def _entry(character: str) -> int:
 
 def _folded(character: str) -> str:
     """Lower-case a letter and take its accents off."""
-    base, *marks = unicodedata.normalize("NFD", character.lower())
+    base, *marks = list(unicodedata.normalize("NFD", character.lower()))
     only_accents = all(ord(mark) in _ACCENTS for mark in marks)
     return (base if only_accents else character.lower()[0]).translate(_UNDECOMPOSED)

@@ -106,7 +106,7 @@ def _by_rules(
             )
         return pool.clear(), np.zeros(0), pool.clear()
     truth = weak_labels(pool["text"], recipe.topics, targets.topics)
-    is_weak = truth.any(axis=1)
+    is_weak = truth.sum(axis=1) > 0
     # More chatter than labelled posts would drown the rare topics.
     chatter = pool.filter(~is_weak).sample(
         min(len(inputs), int((~is_weak).sum())), seed=recipe.seed

@@ -125,7 +125,7 @@ class Categories:
     def load(cls, path: Path) -> "Categories":
         """Read what `save` wrote."""
         header, arrays = read_archive(path, "set of image categories", FORMAT_VERSION)
-        return cls(**header, **arrays)
+        return cls(**header, coefficients=arrays["coefficients"], thresholds=arrays["thresholds"])
 
     def save(self, path: Path) -> None:
         """Write one file."""

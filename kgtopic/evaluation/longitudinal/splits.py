@@ -133,7 +133,7 @@ class Sampler:
             days = survey.days.with_columns(oldest=None)
             for name, positives in zip(names, split.positives(aged, names), strict=True):
                 is_negative = split.sides(name)[1]
-                negatives = days.filter(is_negative)["posts"].sum() - len(
+                negatives = int(days.filter(is_negative)["posts"].sum()) - len(
                     aged.drop_nulls("oldest").with_columns(oldest=None).filter(is_negative)
                 )
                 wanted = _SPARE * min(positives, most_positives)

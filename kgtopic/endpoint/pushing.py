@@ -151,12 +151,10 @@ def _bulk_load(
         with gzip.open(path, "wb", compresslevel=1) as file:
             for triples in batches:
                 file.write(lines_of(triples).str.join("").item().encode())
-        # The last argument has the load logged, so that it outlasts a restart with no checkpoint.
-        for call in (
-            f"ld_add({Literal(on_server).n3()}, {Literal(graph).n3()})",
-            "rdf_loader_run(1000000, 3)",
-        ):
-            _update(endpoint, f"SELECT (sql:{call} AS ?done) WHERE {{}}")
+        add = f"sql:ld_add({Literal(on_server).n3()}, {Literal(graph).n3()})"
+        # The loader keeps no log, so only a checkpoint makes its work outlast a restart.
+        for call in (add, "sql:rdf_loader_run()", "bif:exec('checkpoint')"):
+            _update(endpoint, f"SELECT ({call} AS ?done) WHERE {{}}")
         if not endpoint.size(graph):
             raise KgtopicError(
                 f"Virtuoso read nothing from {on_server}. "

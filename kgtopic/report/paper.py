@@ -28,9 +28,8 @@ def sections(tables: Tables) -> Iterator[Section]:
     )
     yield Section(
         "Decay curves",
-        "F1 from the training epoch on, for words and for each view's SFF model. "
-        "Hover over a point "
-        "for its value.",
+        "F1 from the training epoch on; of all 19 models, only BoW and the SFF ones. "
+        "Hover over a point for its value.",
         [
             lines(f"{topic}, trained on {train}", _few_models(part), "test", "f1", "model", "F1")
             for (topic, train), part in groups(results, "topic", "train")

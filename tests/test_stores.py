@@ -313,5 +313,21 @@ def test_commands_work_on_an_endpoint(endpoint, demo, posts, cli):
 def test_answers_are_cached(endpoint, monkeypatch):
     first = kgtopic.topic_weights(endpoint.open("random"), "Group0")
     again = endpoint.open("random")
-    monkeypatch.setattr(Endpoint, "answer", lambda *_: pytest.fail("asked again"))
+    monkeypatch.setattr(Endpoint, "table", lambda *_: pytest.fail("asked again"))
     pd.testing.assert_frame_equal(kgtopic.topic_weights(again, "Group0"), first)
+
+
+def test_a_stopped_push_is_not_used_and_can_be_run_again(endpoint, embedded, monkeypatch):
+    def stop(*arguments):
+        upload(*arguments)
+        raise KeyboardInterrupt
+
+    own, upload = Endpoint(endpoint.address, named_graph="urn:test:stopped"), pushing._upload
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pushing, "_upload", stop)
+        pushing.push_dump(embedded[0], own)
+    assert own.dates() == {}
+    with pytest.raises(KgtopicError, match="has not finished"):
+        own.open("random")
+    pushing.push_dump(embedded[0], own)
+    assert own.open("random").identity == embedded[0].identity

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from SPARQLWrapper import JSON, POST, SELECT, SPARQLWrapper
+import polars as pl
+from SPARQLWrapper import CSV, JSON, POST, SELECT, SPARQLWrapper
 
 from kgtopic.endpoint.queries import Query, load_query
 from kgtopic.errors import KgtopicError
@@ -35,11 +37,10 @@ _WORTH_RETRYING = (408, 429, 502, 503, 504)
 
 @dataclass(frozen=True)
 class Answer:
-    """The columns and solutions of a query, and whether the server left further ones out."""
+    """The columns and solutions of a query."""
 
     columns: list[str]
     solutions: list[Solution]
-    is_cut: bool = False
 
 
 class _Wrapper(SPARQLWrapper):
@@ -59,19 +60,25 @@ class Endpoint:
     """
 
     def __init__(self, address: str, *, named_graph: str | None = None) -> None:
-        if "@" in address.partition("?")[0]:
+        if "@" in address:
             raise KgtopicError(
                 f"Keep credentials out of the endpoint's address: set {USER} and {PASSWORD}."
             )
         if not address.startswith(("http://", "https://")) or address.split() != [address]:
             raise KgtopicError(
-                f"An endpoint's address is like http://localhost:8890/sparql, not {address!r}."
+                "An endpoint's address is like http://localhost:8890/sparql, "
+                f"not {address.partition('?')[0]!r}."
             )
         self.address = address
         self.named_graph = named_graph
+        self._per_thread = threading.local()
+
+    def __str__(self) -> str:
+        # The query of an address may hold a key.
+        return self.address.partition("?")[0]
 
     def __repr__(self) -> str:
-        return f"Endpoint({self.address!r})"
+        return f"Endpoint({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Endpoint, (self.address,), {"named_graph": self.named_graph}
@@ -81,15 +88,16 @@ class Endpoint:
         return self.named_graph or GRAPH_PREFIX + dump
 
     def pushed(self) -> list[dict[str, str]]:
-        """The `graph`, `name`, `date` and time `pushed` of each dump that was pushed."""
-        return [
-            {name: term["value"] for name, term in row.items()}
-            for row in self.answer(load_query("dump-list")).solutions
-        ]
+        """The `graph`, `name`, `date` and time `pushed` of each dump; no time if unfinished."""
+        return self.table(load_query("dump-list")).to_dicts()
 
     def dates(self) -> dict[str, date]:
         """The date of each pushed dump, by name."""
-        rows = [row for row in self.pushed() if row["graph"] == self.graph_of(row["name"])]
+        rows = [
+            row
+            for row in self.pushed()
+            if row["pushed"] and row["graph"] == self.graph_of(row["name"])
+        ]
         return {
             row["name"]: date.fromisoformat(row["date"][:10])
             for row in sorted(rows, key=lambda row: row["date"])
@@ -97,7 +105,7 @@ class Endpoint:
 
     def size(self, graph: str) -> int:
         """How many triples a graph has."""
-        return int(self.answer(load_query("dump-size"), graph).solutions[0]["triples"]["value"])
+        return int(self.table(load_query("dump-size"), graph).item())
 
     def open(self, name: str) -> "Snapshot":
         """The snapshot of a dump. Its name index is exported on first use, and kept."""
@@ -106,39 +114,39 @@ class Endpoint:
         return open_on_endpoint(self, name)
 
     def answer(self, query: Query, graph: str | None = None) -> Answer:
-        """Every solution of a query, with `graph` as its default graph."""
-        first = self._ask(query.text, graph)
-        if not first.is_cut:
-            return first
-        prologue, _, select = query.text.partition("\nSELECT")
-        counted = self._ask(
-            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph
-        )
-        pages = self.pages(query, graph, int(counted.solutions[0]["rows"]["value"]))
-        return Answer(first.columns, [solution for page in pages for solution in page])
+        """Every solution of a query as RDF terms, with `graph` as its default graph."""
+        terms = self._whole(query, graph, JSON)
+        solutions = [
+            {variable: json.loads(term) for variable, term in row.items() if term}
+            for row in terms.iter_rows(named=True)
+        ]
+        return Answer(terms.columns, solutions)
 
-    def pages(self, query: Query, graph: str | None, rows: int) -> Iterator[list[Solution]]:
+    def table(self, query: Query, graph: str | None = None) -> pl.DataFrame:
+        """Every solution as plain text, which servers write several times faster than terms."""
+        return self._whole(query, graph, CSV)
+
+    def pages(
+        self, query: Query, graph: str | None, rows: int, syntax: str = CSV
+    ) -> Iterator[pl.DataFrame]:
         """The `rows` distinct solutions of a query, however few the server gives at a time.
 
         Virtuoso refuses `ORDER BY` with a large `OFFSET`. Without it no order is promised, so the
         pages are checked to hold every row once.
         """
-        import numpy as np
-
-        from kgtopic.arrays import distinct
-
-        hashes, done = [np.zeros(0, np.int64)], 0
+        hashes, done = [pl.Series(dtype=pl.UInt64)], 0
         while done < rows:
-            page = self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {done}", graph).solutions
-            if not page:
+            page, _ = self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {done}", graph, syntax)
+            if page.is_empty():
                 break
-            hashes.append(np.fromiter(map(hash, map(repr, page)), np.int64, len(page)))
+            hashes.append(page.hash_rows())
             done += len(page)
             yield page
-        if (found := len(distinct(np.concatenate(hashes)))) != rows:
+        # Terms that differ in type alone read the same as text, so one whole page is not checked.
+        found = done if len(hashes) == 2 else pl.concat(hashes).n_unique()
+        if found != rows:
             raise KgtopicError(
-                f"{self.address} gave {found:,} of the {rows:,} rows of the query {query.name}. "
-                "If the "
+                f"{self} gave {found:,} of the {rows:,} rows of the query {query.name}. If the "
                 "graph is not being changed, raise the server's row limit (Virtuoso: "
                 "ResultSetMaxRows)."
             )
@@ -148,9 +156,7 @@ class Endpoint:
         request = urllib.request.Request(
             address, body, {"Content-Type": content_type, "Accept": "text/csv, */*"}
         )
-        return self._retried(
-            lambda: self._opener.open(request, timeout=None).read(), address.partition("?")[0]
-        )
+        return self._retried(lambda: self._opener.open(request, timeout=None).read(), address)
 
     @cached_property
     def is_virtuoso(self) -> bool:
@@ -162,24 +168,15 @@ class Endpoint:
             ).lower()
         )
 
-    @cached_property
+    @property
     def _opener(self) -> urllib.request.OpenerDirector:
-        if not os.environ.get(USER):
-            return urllib.request.build_opener()
-        passwords, parts = urllib.request.HTTPPasswordMgrWithPriorAuth(), urlsplit(self.address)
-        passwords.add_password(
-            None,
-            f"{parts.scheme}://{parts.netloc}/",
-            os.environ[USER],
-            os.environ.get(PASSWORD, ""),
-        )
-        return urllib.request.build_opener(
-            urllib.request.HTTPDigestAuthHandler(passwords),
-            urllib.request.HTTPBasicAuthHandler(passwords),
-        )
+        # One for each thread: a digest handler takes the logins of several for failed retries.
+        if not hasattr(self._per_thread, "opener"):
+            self._per_thread.opener = urllib.request.build_opener(*_logins(self.address))
+        return self._per_thread.opener
 
-    def _response(self, text: str, graph: str | None) -> Any:
-        wrapper = _Wrapper(self.address, returnFormat=JSON, defaultGraph=graph, agent="kgtopic")
+    def _response(self, text: str, graph: str | None, syntax: str = JSON) -> Any:
+        wrapper = _Wrapper(self.address, returnFormat=syntax, defaultGraph=graph, agent="kgtopic")
         wrapper.opener = self._opener
         wrapper.setMethod(POST)
         wrapper.setOnlyConneg(True)
@@ -188,26 +185,32 @@ class Endpoint:
         wrapper.queryType = SELECT
         return wrapper.query().response
 
-    def _ask(self, text: str, graph: str | None) -> Answer:
-        def ask() -> Answer:
-            with self._response(text, graph) as response:
+    def _whole(self, query: Query, graph: str | None, syntax: str) -> pl.DataFrame:
+        first, is_cut = self._ask(query.text, graph, syntax)
+        if not is_cut:
+            return first
+        prologue, _, select = query.text.partition("\nSELECT")
+        counted, _ = self._ask(
+            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph, CSV
+        )
+        return pl.concat(self.pages(query, graph, int(counted.item()), syntax))
+
+    def _ask(self, text: str, graph: str | None, syntax: str) -> tuple[pl.DataFrame, bool]:
+        """The solutions that the server gives, and whether it left further ones out."""
+
+        def ask() -> tuple[pl.DataFrame, bool]:
+            with self._response(text, graph, syntax) as response:
                 body, headers = response.read(), response.headers
-            if (
-                response.status == 206 and "X-SPARQL-MaxRows" not in headers
-            ) or "X-SQL-State" in headers:
+            is_cut = "X-SPARQL-MaxRows" in headers
+            if (response.status == 206 and not is_cut) or "X-SQL-State" in headers:
                 state = headers.get("X-SQL-State", f"HTTP {response.status}")
                 raise KgtopicError(
-                    f"{self.address} ran out of time and gave only part of an answer ({state}). "
+                    f"{self} ran out of time and gave only part of an answer ({state}). "
                     "Raise its query time limit."
                 )
             try:
-                results = json.loads(body, strict=False)
-                return Answer(
-                    results["head"]["vars"],
-                    results["results"]["bindings"],
-                    "X-SPARQL-MaxRows" in headers,
-                )
-            except (ValueError, KeyError, TypeError) as error:
+                return _solutions(body, headers.get_content_type(), syntax), is_cut
+            except (ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
                 raise ConnectionError(
                     f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL "
                     "results"
@@ -234,9 +237,36 @@ class Endpoint:
                 break
             time.sleep(pause)
         secret = os.environ.get(PASSWORD)
-        raise KgtopicError(
-            f"{address} failed: {problem.replace(secret, '***') if secret else problem}"
-        )
+        problem = problem.replace(secret, "***") if secret else problem
+        raise KgtopicError(f"{address.partition('?')[0]} failed: {problem}")
+
+
+def _solutions(body: bytes, content_type: str, syntax: str) -> pl.DataFrame:
+    """A column of text for each variable: its values or, from JSON, its terms as JSON."""
+    if syntax == CSV:
+        if content_type != "text/csv":
+            raise ValueError(content_type)
+        return pl.read_csv(body, infer_schema=False, encoding="utf8-lossy").fill_null("")
+    results = json.loads(body, strict=False)
+    rows = results["results"]["bindings"]
+    terms = {
+        name: [json.dumps(row[name]) if name in row else "" for row in rows]
+        for name in results["head"]["vars"]
+    }
+    return pl.DataFrame(terms, dict.fromkeys(terms, pl.String))
+
+
+def _logins(address: str) -> list[urllib.request.BaseHandler]:
+    if not os.environ.get(USER):
+        return []
+    passwords, parts = urllib.request.HTTPPasswordMgrWithPriorAuth(), urlsplit(address)
+    passwords.add_password(
+        None, f"{parts.scheme}://{parts.netloc}/", os.environ[USER], os.environ.get(PASSWORD, "")
+    )
+    return [
+        urllib.request.HTTPDigestAuthHandler(passwords),
+        urllib.request.HTTPBasicAuthHandler(passwords),
+    ]
 
 
 def _described(error: HTTPError) -> str:

@@ -11,11 +11,10 @@ from rdflib import URIRef
 from kgtopic import progress
 from kgtopic.archive import Header
 from kgtopic.dumps.canonical import canonical_iris
-from kgtopic.endpoint.connection import Endpoint, Solution
+from kgtopic.endpoint.connection import Endpoint
 from kgtopic.endpoint.queries import load_query
 from kgtopic.errors import KgtopicError
 from kgtopic.parallel import in_threads
-from kgtopic.posts.cells import column_of
 from kgtopic.snapshot.facts import role_of
 from kgtopic.snapshot.loading import NoLabelsError, compile_dump
 from kgtopic.snapshot.tables import Arrays
@@ -36,11 +35,10 @@ class Export:
 
 def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
     """Read every triple that a snapshot uses, a predicate at a time."""
-    counted = endpoint.answer(load_query("dump-predicates"), graph).solutions
-    sizes = {row["predicate"]["value"]: int(row["triples"]["value"]) for row in counted}
+    counted = endpoint.table(load_query("dump-predicates"), graph)
     sizes = {
-        predicate: size
-        for predicate, size in sorted(sizes.items())
+        predicate: int(size)
+        for predicate, size in sorted(counted.iter_rows())
         if role_of(predicate) != "ignored"
     }
     seen = [pl.Series(dtype=pl.String)]
@@ -77,8 +75,7 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
             header, arrays = compile_dump([whole])
         except NoLabelsError as error:
             raise KgtopicError(
-                f"The graph <{graph}> at {endpoint.address} has no English labels of DBpedia "
-                "resources."
+                f"The graph <{graph}> at {endpoint} has no English labels of DBpedia resources."
             ) from error
     spelled = pl.concat([*seen, pl.Series(list(sizes))]).unique()
     spellings = pl.DataFrame({"iri": canonical_iris(spelled), "spelled": spelled})
@@ -90,30 +87,19 @@ def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
     )
 
 
-def _triples(page: list[Solution], predicate: str) -> pl.DataFrame:
+def _triples(page: pl.DataFrame, predicate: str) -> pl.DataFrame:
     """The triples as N-Triples lines. Literals that no feature reads are left empty."""
-
-    def column(term: str, key: str) -> pl.Series:
-        return column_of([row[term].get(key) for row in page])
-
-    terms = pl.DataFrame(
-        {
-            "subject": column("subject", "value"),
-            "object": column("object", "value"),
-            "type": column("object", "type"),
-            "language": column("object", "xml:lang"),
-        }
-    )
-    is_iri = pl.col("type") == "uri"
+    # Virtuoso writes a boolean as a number.
+    is_iri = pl.col("is_iri").is_in(["true", "1"])
     text = pl.col("object").str.replace_many(["\\", '"', "\n", "\r"], ["\\\\", '\\"', "\\n", "\\r"])
-    literal = pl.format('"{}"{}', text, ("@" + pl.col("language")).fill_null(""))
+    literal = pl.format('"{}"{}', text, pl.col("language").str.replace(".+", "@$0"))
     object_ = (
         pl.when(is_iri)
         .then(pl.format("<{}>", "object"))
         .otherwise(pl.lit('""') if role_of(predicate) == "related" else literal)
     )
     is_category = role_of(predicate) in ("categories", "broader")
-    return terms.select(
+    return page.select(
         "subject",
         counted_object=pl.when(is_iri & is_category).then("object"),
         line=pl.format("<{}> <{}> {} .\n", "subject", pl.lit(predicate), object_),

@@ -42,7 +42,7 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
             f"The named graph must be an IRI, such as http://example.org/3.7, not {graph!r}."
         )
     if bulk and not endpoint.is_virtuoso:
-        raise KgtopicError(f"--bulk-folder is for Virtuoso, and {endpoint.address} is not one.")
+        raise KgtopicError(f"--bulk-folder is for Virtuoso, and {endpoint} is not one.")
     is_ours = not endpoint.named_graph or any(row["graph"] == graph for row in endpoint.pushed())
     if not is_ours and endpoint.size(graph):
         raise KgtopicError(
@@ -51,8 +51,9 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
     tally = _Tally()
     batches = tally.counting(canonical_triples(snapshot.sources))
 
-    # Until the record is written again, nothing takes the graph for a whole dump.
-    _update(endpoint, f"DELETE WHERE {{ GRAPH {DUMPS_GRAPH} {{ <{graph}> ?p ?o }} }}")
+    # Until the record has its time again, nothing takes the graph for a whole dump.
+    _update(endpoint, _forgetting(graph, f"<{full('dct:modified')}>"))
+    _update(endpoint, _recording(graph, identifier=snapshot.name, date=str(snapshot.date)))
     _clear(endpoint, graph)
     try:
         if bulk:
@@ -62,23 +63,29 @@ def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = 
         fewest, most = tally.bounds()
         if not fewest <= (found := endpoint.size(graph)) <= most:
             raise KgtopicError(
-                f"{endpoint.address} holds {found:,} triples of the {most:,} that were sent: "
+                f"{endpoint} holds {found:,} triples of the {most:,} that were sent: "
                 "it dropped some."
             )
     except KgtopicError:
         _clear(endpoint, graph)
+        _update(endpoint, _forgetting(graph))
         raise
+    _update(endpoint, _forgetting(graph))
     _update(endpoint, record_update(graph, snapshot))
     return found
 
 
 def record_update(graph: str, snapshot: Snapshot) -> str:
     """The update that records which dump a graph holds."""
-    facts = {
-        "identifier": snapshot.name,
-        "date": str(snapshot.date),
-        "modified": datetime.now(UTC).isoformat(),
-    }
+    now = datetime.now(UTC).isoformat()
+    return _recording(graph, identifier=snapshot.name, date=str(snapshot.date), modified=now)
+
+
+def _forgetting(graph: str, predicate: str = "?p") -> str:
+    return f"DELETE WHERE {{ GRAPH {DUMPS_GRAPH} {{ <{graph}> {predicate} ?o }} }}"
+
+
+def _recording(graph: str, **facts: str) -> str:
     record = " ; ".join(
         f"{URIRef(full(f'dct:{name}')).n3()} {Literal(value).n3()}" for name, value in facts.items()
     )

@@ -192,8 +192,7 @@ class EndpointSnapshot(Snapshot):
         path = self._folder / "answers" / f"{_digest(query.text)}.json.gz"
         if path.exists():
             return json.loads(gzip.decompress(path.read_bytes()))
-        solutions = self._endpoint.answer(query, self._graph).solutions
-        rows = [{variable: term["value"] for variable, term in row.items()} for row in solutions]
+        rows = self._endpoint.table(query, self._graph).to_dicts()
         with whole_file(path) as file:
             file.write(gzip.compress(json.dumps(rows).encode(), 1))
         return rows
@@ -204,10 +203,15 @@ def checked_graph(endpoint: Endpoint, name: str) -> tuple[str, int, dict[str, st
     graph = endpoint.graph_of(snapshot_path(name).stem)
     pushed = endpoint.pushed()
     record = next((row for row in pushed if row["graph"] == graph), {})
+    if record and not record["pushed"]:
+        raise KgtopicError(
+            f"The push of {name} to <{graph}> at {endpoint} has not finished. "
+            "If it was stopped, run it again."
+        )
     size = endpoint.size(graph) if record or endpoint.named_graph else 0
     if not size:
         raise KgtopicError(
-            f"{endpoint.address} has no graph <{graph}> for the dump {name} (pushed: "
+            f"{endpoint} has no graph <{graph}> for the dump {name} (pushed: "
             f"{listed(row['name'] for row in pushed)}). "
             f"Run `kgtopic dump push {name} --endpoint URL`, "
             "or name a graph of your own with --named-graph."
@@ -237,7 +241,7 @@ def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str])
     from kgtopic.endpoint.export import export_graph
 
     export = export_graph(endpoint, graph, folder)
-    source = {"path": f"{endpoint.address} <{graph}>", "sha256": ""}
+    source = {"path": f"{endpoint} <{graph}>", "sha256": ""}
     header = export.header | about | {"sources": [export.header["sources"][0] | source]}
     if export.spells_twice:
         logger.info(

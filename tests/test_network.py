@@ -3,13 +3,15 @@
 import base64
 import bz2
 import json
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from helpers import serving
-from oracle import ONT, REDIRECT, TYPE, Graph, R, line
+from oracle import ONT, REDIRECT, TYPE, Graph, R, labelled, line
 
 import kgtopic
 from kgtopic import Endpoint, KgtopicError, load_query
@@ -19,12 +21,7 @@ from kgtopic.endpoint import connection
 from kgtopic.posts import titles
 
 pytestmark = pytest.mark.usefixtures("own_home")
-RESULTS = json.dumps(
-    {
-        "head": {"vars": ["rows"]},
-        "results": {"bindings": [{"rows": {"type": "literal", "value": "3"}}]},
-    }
-).encode()
+RESULTS, CSV = b"rows\r\n3\r\n", {"Content-Type": "text/csv"}
 HTML = {"Content-Type": "text/html"}
 
 
@@ -44,7 +41,7 @@ def no_waiting(monkeypatch):
         ((401,), "HTTP 401. Set KGTOPIC_ENDPOINT_USER", 1),
         ((429,), "HTTP 429", 3),
         ((503,), "HTTP 503", 3),
-        ((200, RESULTS, {"X-SPARQL-MaxRows": 1}), "gave 1 of the 3 rows", 5),
+        ((200, RESULTS, CSV | {"X-SPARQL-MaxRows": 1}), "gave 1 of the 3 rows", 5),
     ],
 )
 def test_a_bad_answer_is_an_error_with_the_endpoint_and_the_status(response, message, attempts):
@@ -53,14 +50,14 @@ def test_a_bad_answer_is_an_error_with_the_endpoint_and_the_status(response, mes
         lambda request: (methods.append(request.command), request.send(*response))
     ) as address:
         with pytest.raises(KgtopicError, match=f"{address}.*{message}"):
-            Endpoint(address).answer(load_query("dump-size"))
+            Endpoint(address).table(load_query("dump-size"))
         assert methods == ["POST"] * attempts
 
 
 def test_a_busy_endpoint_is_asked_again():
-    responses = [(200, RESULTS), (429, b"", {"Retry-After": 0}), (503,)]
+    responses = [(200, RESULTS, CSV), (429, b"", {"Retry-After": 0}), (503,)]
     with serving(lambda request: request.send(*responses.pop())) as address:
-        assert len(Endpoint(address).answer(load_query("dump-size")).solutions) == 1
+        assert len(Endpoint(address).table(load_query("dump-size"))) == 1
 
 
 def test_credentials_are_sent_and_never_shown(monkeypatch, cli):
@@ -247,3 +244,61 @@ def test_which_addresses_are_public():
     ]
     assert not any(map(titles.is_public, private))
     assert all(map(titles.is_public, ["93.184.216.34", "2606:2800:220:1::1"]))
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "title"),
+    [
+        (b"<![foo]><title>1 < 2</title>", "text/html", "1 < 2"),
+        ('<meta charset="windows-1251"><title>Мир</title>'.encode("cp1251"), "text/html", "Мир"),
+        ("<title>Café</title>".encode("latin-1"), "text/html; charset=iso-8859-1", "Café"),
+    ],
+)
+def test_pages_are_read_as_a_browser_reads_them(body, content_type, title):
+    with serving(
+        lambda request: request.send(200, body, {"Content-Type": content_type})
+    ) as address:
+        assert titles.fetch_page(address, 5, allow_private=True) == (title, None)
+
+
+def test_a_link_keeps_its_own_brackets():
+    link = "https://wiki.example/Georgia_(country)"
+    assert titles.link_of({"text": f"(see {link})."}) == titles.link_of({"text": link}) == link
+
+
+def test_no_secret_in_an_address_is_shown(cli):
+    with serving(lambda request: request.send(500)) as address:
+        with_login = address.replace("//", "//ann:s3cret?x@")
+        for command in (
+            ["dump", "list", "--endpoint", f"{address}/sparql?key=s3cret"],
+            ["dump", "list", "--endpoint", with_login],
+            ["dump", "fetch", "3.7", "--mirror", with_login],
+        ):
+            status, _, message = cli(*command)
+            assert (status, "s3cret" in message) == (1, False)
+
+
+def test_many_threads_log_in_at_once(monkeypatch):
+    monkeypatch.setenv(connection.USER, "ann")
+    together = threading.Barrier(8, timeout=5)
+
+    def respond(request):
+        if "Authorization" not in request.headers:
+            return request.send(401, headers={"WWW-Authenticate": 'Digest realm="x", nonce="1"'})
+        together.wait()
+        return request.send(200, RESULTS, CSV)
+
+    with serving(respond) as address, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(Endpoint(address).size, ["urn:x"] * 8)) == [3] * 8
+
+
+def test_fetch_replaces_no_file_of_another_release_or_of_the_user(cli):
+    older = {"/3.6/en/labels_en.nt.bz2": bz2.compress(labelled("Old").encode())}
+    Path("mine").mkdir()
+    Path("mine/labels_en.nt.bz2").write_text("mine")
+    with mirror(FILES | older) as address:
+        fetch = ["dump", "fetch", "--mirror", address, "--folder"]
+        assert cli(*fetch, "both", "3.6")[0] == 0
+        assert "holds release 3.6" in cli(*fetch, "both", "3.7")[2]
+        assert "holds another labels_en.nt.bz2" in cli(*fetch, "mine", "3.7")[2]
+    assert Path("both/labels_en.nt.bz2").read_bytes() == older["/3.6/en/labels_en.nt.bz2"]

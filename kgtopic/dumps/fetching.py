@@ -56,11 +56,12 @@ class Download:
     def __init__(
         self, name: str, folder: Path, *, mirror: str | None = None, page_links: bool = False
     ) -> None:
-        if mirror and not mirror.startswith(("http://", "https://")):
+        if mirror and (not mirror.startswith(("http://", "https://")) or {*mirror} & {*"@?"}):
             raise KgtopicError(
-                f"A mirror's address starts with http:// or https://, not {mirror!r}."
+                "A mirror's address is like https://example.org/dbpedia, "
+                "with no credentials and no query."
             )
-        self.folder = folder
+        self.name, self.folder = name, folder
         self.files: list[RemoteFile] = []
         for part, addresses in release_addresses(name, mirror).items():
             if part in _LARGE_PARTS and not page_links:
@@ -92,6 +93,7 @@ class Download:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
             wanted = [file for file in self.files if not self._is_here(file)]
+            self._claim_folder(wanted)
             needed = sum(file.size or 0 for file in wanted)
             begun = sum(path.stat().st_size for path in self.folder.glob(".*.part"))
             if needed - begun > (free := shutil.disk_usage(self.folder).free):
@@ -114,6 +116,19 @@ class Download:
             raise KgtopicError(
                 f"{error.path.name} came cut short or damaged, and is deleted. Fetch again."
             ) from error
+
+    def _claim_folder(self, wanted: list[RemoteFile]) -> None:
+        """Releases name their files alike, so one would replace another's, or take them for its."""
+        mark = self.folder / ".release"
+        if mark.exists():
+            others = [] if mark.read_text() == self.name else [f"release {mark.read_text()}"]
+        else:
+            others = [f"another {path.name}" for path in map(self._path, wanted) if path.exists()]
+        if others:
+            raise KgtopicError(
+                f"{self.folder} holds {others[0]}. Give {self.name} a --folder of its own."
+            )
+        mark.write_text(self.name)
 
     def _path(self, file: RemoteFile) -> Path:
         return self.folder / file.address.rpartition("/")[2]

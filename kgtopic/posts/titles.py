@@ -12,10 +12,11 @@ from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser
 
 from kgtopic import progress
 from kgtopic.errors import listed
@@ -38,8 +39,8 @@ class NoPageError(Exception):
 
 def link_of(post: dict[str, Any]) -> str | None:
     """A post's `link_url`, or else the first address in its text."""
-    found = re.search(r"https?://[^\s<>\"]+", post["text"])
-    return post.get("link_url") or (found[0].rstrip(".,;:!?)…") if found else None)
+    found = re.search(r'https?://(?:[^\s<>"()]|\([^\s<>"()]*\))+', post["text"])
+    return post.get("link_url") or (found[0].rstrip(".,;:!?…") if found else None)
 
 
 def fetch_titles(
@@ -82,9 +83,9 @@ def fetch_titles(
                 advance(1)
     if failures:
         logger.warning(
-            "No page for %s links: %s.",
+            "Links that gave no page: %s (%s).",
             f"{failures.total():,}",
-            listed(f"{why} ({n:,})" for why, n in failures.most_common()),
+            listed(f"{why}: {n:,}" for why, n in failures.most_common()),
         )
     return pages | {address: page for address, page in known.items() if page}
 
@@ -102,13 +103,13 @@ def fetch_page(address: str, timeout: float, allow_private: bool) -> Page:
             raise NoPageError(
                 "too many redirects" if response.status // 100 == 3 else f"HTTP {response.status}"
             )
-        head = _Head()
-        head.feed(body.decode(response.headers.get_content_charset("utf-8"), "replace"))
+        charset = response.headers.get_content_charset()
+        html = body.decode(charset, "replace") if charset else body
     except (OSError, ValueError, LookupError, http.client.HTTPException) as error:
         raise NoPageError(
             "out of time" if time.monotonic() >= deadline else "unreachable"
         ) from error
-    return head.first("og:title", "title"), head.first("og:description", "description")
+    return _title_and_description(html)
 
 
 def is_public(address: str) -> bool:
@@ -172,28 +173,16 @@ def _shut(handle: socket.socket) -> None:
         handle.shutdown(socket.SHUT_RDWR)
 
 
-class _Head(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self._found: dict[str, str] = {}
-        self._is_in_title = False
+def _title_and_description(html: str | bytes) -> Page:
+    page = LexborHTMLParser(html, encoding=True)
+    title = page.css_first("title")
+    found = {"title": title.text() if title else ""}
+    for meta in (tag.attributes for tag in page.css("meta")):
+        name = meta.get("property") or meta.get("name") or ""
+        found.setdefault(name.lower(), meta.get("content") or "")
 
-    def first(self, *names: str) -> str | None:
-        texts = (" ".join(self._found.get(name, "").split())[:LONGEST_TEXT] for name in names)
+    def first(*names: str) -> str | None:
+        texts = (" ".join(found.get(name, "").split())[:LONGEST_TEXT] for name in names)
         return next(filter(None, texts), None)
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = dict(attrs)
-        self._is_in_title = tag == "title"
-        if tag == "meta":
-            self._found.setdefault(
-                (values.get("property") or values.get("name") or "").lower(),
-                values.get("content") or "",
-            )
-
-    def handle_endtag(self, tag: str) -> None:
-        self._is_in_title = False
-
-    def handle_data(self, data: str) -> None:
-        if self._is_in_title:
-            self._found.setdefault("title", data)
+    return first("og:title", "title"), first("og:description", "description")

@@ -12,7 +12,7 @@ from tables import print_table
 import kgtopic
 from kgtopic.classifiers.model import Model
 from kgtopic.classifiers.targets import label_matrix
-from kgtopic.evaluation.metrics import average_precision
+from kgtopic.metrics import average_precision
 from kgtopic.posts.repeats import without_repeats
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

@@ -25,6 +25,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def missing_extra(extra: str, feature: str) -> KgtopicError:
     """The error for a feature whose libraries are not installed."""
     return KgtopicError(
-        f"{feature} needs the extra `{extra}`. In kgtopic's folder, run `uv sync --extra {extra}` "
-        f'or `pip install ".[{extra}]"`.'
+        f"{feature} needs the extra `{extra}`. In kgtopic's folder, install it the way you did "
+        f'kgtopic: `uv tool install ".[{extra}]"`, `uv sync --extra {extra}` or '
+        f'`pip install ".[{extra}]"`.'
     )

@@ -3,12 +3,12 @@
 import os
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from kgtopic.errors import KgtopicError
+from kgtopic.errors import KgtopicError, listed
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -68,3 +68,12 @@ def output_folder(path: str | os.PathLike[str]) -> Path:
             f"Cannot write to the folder {folder}: {nearest} is a file, or read-only."
         )
     return folder
+
+
+def refuse_to_replace(folder: Path, names: Iterable[str]) -> None:
+    """Stop if a folder has any of some files, which the caller has found not to be its own."""
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise KgtopicError(
+            f"The output would replace {listed(folder / name for name in taken)}, which no "
+            "earlier run of this command wrote. Give another folder."
+        )

@@ -5,12 +5,12 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from kgtopic.dumps.iris import CATEGORY_PREFIX, RESOURCE, full, title_of
+from kgtopic.dumps.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, title_of
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.posts.labels import label_key
 
@@ -137,6 +137,16 @@ def matched_topics(topics: Sequence[Topic], labels: Sequence[str]) -> dict[str, 
     return {by_key[key]: topic for topic, key in zip(topics, keys, strict=True)}
 
 
+def topics_among(topics: Sequence[Topic], labels: Sequence[str]) -> list[Topic]:
+    """The topics that are among the labels, and their exclusions of each other."""
+    keys = set(map(label_key, labels))
+    return [
+        replace(topic, excludes=tuple(name for name in topic.excludes if label_key(name) in keys))
+        for topic in topics
+        if label_key(topic.name) in keys
+    ]
+
+
 def _topic(name: str, table: Any, where: str) -> Topic:
     values = known_keys(table, list(Topic.__dataclass_fields__)[1:], where)
     depth = values.pop("depth", DEPTH)
@@ -172,6 +182,4 @@ def _split_dates(value: Any, where: str) -> tuple[date, ...]:
 
 def _category_title(root: str) -> str:
     title = title_of(full(root)).removeprefix(RESOURCE)
-    title = re.sub(f"(?i)^{CATEGORY_PREFIX}_*", "", title)
-    # Wikipedia ignores the case of a title's first letter.
-    return title[:1].upper() + title[1:]
+    return capitalised(re.sub(f"(?i)^{CATEGORY_PREFIX}_*", "", title))

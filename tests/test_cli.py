@@ -41,6 +41,9 @@ def test_the_demo_runs_the_whole_job_and_keeps_to_its_folder(cli, own_home):
     assert f1["Cls_SFG"] > f1["BoW"]
     assert os.environ["KGTOPIC_HOME"] == str(own_home)
     assert not own_home.exists()
+    Path("kgtopic-demo/topics.toml").write_text("# edited")
+    assert cli("demo")[0] == 0
+    assert Path("kgtopic-demo/topics.toml").read_text() == "# edited"
     Path("mine.txt").touch()
     assert "holds other files" in cli("demo", "-o", ".")[2]
 
@@ -90,7 +93,7 @@ def test_snapshots_are_listed_compared_and_removed(own_home, cli):
         ("link p.cvs --dump demo-2010", "", "p.cvs does not exist. Did you mean p.csv?"),
         ("link p.csv --dump 3.7", "", "kgtopic dump fetch 3.7"),
         ("link p.csv --dump ../x", "", "cannot name a dump"),
-        ("link p.csv --dump demo-2010 -o p.csv", "", "would replace the posts"),
+        ("hashtags p.csv --seeds a -o p.csv", "", "would replace the posts"),
         (
             "link p.csv --dump demo-2010 --column text=body",
             "",
@@ -125,6 +128,10 @@ def test_snapshots_are_listed_compared_and_removed(own_home, cli):
             "[topics.a]\ncategories = [“War”]",
             "straight quotes",
         ),
+        ("train p.csv --topics t.toml -o t.toml", "", "would replace the topics"),
+        ("predict model p.csv -o model", "", "would replace the model"),
+        ("predict model p.csv -o scores.xlsx", "", "plain .csv, so its name cannot end in .xlsx"),
+        ("link p.csv --dump demo2010", "", "Did you mean demo-2010"),
         ("dump load mine p.csv", "", "give its date"),
         ("sparql show entity-class", "", "Did you mean entity-classes"),
     ],
@@ -163,3 +170,29 @@ def test_imports_run_one_way(stage):
     }
     assert imported
     assert not imported & set(STAGES[STAGES.index(stage) + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("posts.csv", "build-features posts.csv --dump demo-2010"),
+        ("results.csv", "evaluate results.csv --train 2010 --test 2011 --models tfidf"),
+        ("hashtags.csv", "longitudinal hashtags.csv"),
+    ],
+)
+def test_an_output_folder_spares_the_users_files(demo, posts, cli, name, command):
+    posts.write_csv(name)
+    assert f"would replace {name}" in cli(*command.split(), "-o", ".")[2]
+    assert Path(name).read_text() == posts.write_csv()
+
+
+def test_a_folder_is_written_again_and_keeps_no_table_of_the_run_before(demo, posts, cli):
+    posts.write_csv("posts.csv")
+    evaluate = ["evaluate", "posts.csv", "--train", 2010, "--test", 2011, "--models", "BoW"]
+    build = ["build-features", "posts.csv", "--dump", "demo-2010"]
+    for command in (build, build, evaluate, evaluate):
+        assert cli(*command)[0] == 0
+    Path("out/mine.csv").touch()
+    assert Path("out/summary.csv").exists()
+    assert cli(*evaluate, "--protocol", "paper")[0] == 0
+    assert (Path("out/summary.csv").exists(), Path("out/mine.csv").exists()) == (False, True)

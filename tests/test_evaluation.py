@@ -13,10 +13,9 @@ from sklearn import metrics as reference
 from sklearn.svm import SVC
 
 import kgtopic
-from kgtopic import KgtopicError
+from kgtopic import KgtopicError, metrics
 from kgtopic.classifiers.kernel_svm import PAPER_MODELS, Kernels, Svm, polynomial
 from kgtopic.demo.files import write_dump
-from kgtopic.evaluation import metrics
 from kgtopic.views.counts import Counts
 
 TOPICS = {"War": ["War"], "Disaster": ["Disasters"]}
@@ -67,7 +66,7 @@ def test_metrics_equal_scikit_learns(rows):
     expected = reference.precision_recall_fscore_support(
         truth, scores > 2, labels=[True], zero_division=0
     )
-    assert metrics.precision_recall_f1(scores > 2, truth, 0)[0] == pytest.approx(
+    assert np.nan_to_num(metrics.precision_recall_f1(scores > 2, truth, 0)[0]) == pytest.approx(
         np.ravel(expected[:3])
     )
     if truth.any():
@@ -256,3 +255,29 @@ def test_authors_can_be_kept_apart(demo, posts):
 def test_mistakes_say_what_was_found(demo, posts, options, message):
     with pytest.raises(KgtopicError, match=message):
         kgtopic.evaluate(posts, **{"train": 2010, "test": 2011, "encoder": None} | options)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([10, 100]), st.sampled_from([0.01, 0.2]))
+def test_precision_at_k_counts_posts_by_their_weights(seed, k, weight):
+    random = np.random.default_rng(seed)
+    truth = np.sort(random.random(1500) + np.linspace(0, 3, 1500)) < 1.2
+    weights = np.where(truth, 1, weight) * (random.random(1500) < 0.3)
+    inside = np.diff(np.minimum(np.append(0, weights.cumsum()), k))
+    assert metrics.precision_at(k, -np.arange(1500), truth, weights[None])[0] == pytest.approx(
+        inside @ truth / inside.sum()
+    )
+
+
+def test_a_rare_topic_missing_from_a_resample_does_not_lower_the_interval():
+    truth = np.eye(12, dtype=bool)[[*range(12), *[0, 1] * 40]]
+    f1 = metrics.precision_recall_f1(truth, truth, 0)[:, 2]
+    assert metrics.interval(metrics.macro_average(f1)) == metrics.interval(f1[:, -1]) == (1, 1)
+
+
+def test_a_topic_may_be_absent_from_an_epoch_but_not_from_all(demo, posts):
+    gap = posts.filter((pl.col("label") != "War") | (pl.col("date").dt.year() != 2011))
+    options = {"train": 2010, "test": [2011, 2012], "models": ["tfidf"]}
+    results = kgtopic.evaluate(gap, topics=TOPICS, **options).results
+    assert results.query("topic == 'War' and test == '2012'")["f1"].gt(0).tolist() == [True, False]
+    with pytest.raises(KgtopicError, match="Did you mean War"):
+        kgtopic.evaluate(gap, topics={"Warr": ["War"]}, **options)

@@ -20,6 +20,7 @@ from kgtopic.evaluation.longitudinal import study, survey
 from kgtopic.evaluation.longitudinal.selection import mutual_information
 from kgtopic.linking.output import write_links
 from kgtopic.posts import cluster
+from kgtopic.report.page import _PAGES
 
 HASHTAGS = [f"flood{letter}" for letter in "abcdefghij"]
 TOPICS = {"Floods": {"hashtags": [*HASHTAGS, "neverused"]}}
@@ -78,6 +79,8 @@ def test_every_model_learns_and_is_reported(outcome):
     assert (results["ap_low"] < results["ap"]).all()
     assert outcome["decay"]["days"].unique().tolist() == [100, 150, 200]
     page = kgtopic.write_report(outcome, "out").read_text()
+    assert kgtopic.write_report(outcome, "out").read_text() == page
+    assert {path.name for path in Path("out").iterdir()} == set(_PAGES["longitudinal"].files)
     assert all(
         title in page for title in ("Fitted trend", "Top posts", "Information against followers")
     )
@@ -156,10 +159,11 @@ def test_too_few_positives_are_refused_with_the_counts():
 
 
 def test_corpus_statistics_thin_out_past_their_bound(monkeypatch):
-    monkeypatch.setattr(survey, "MOST_FEATURES_COUNTED", 100)
+    monkeypatch.setattr(survey, "MOST_FEATURES_COUNTED", 1200)
     batch = kgtopic.PostReader(stream(2000)).table(survey.FIELDS)
     total = survey.Survey.total([survey.Survey.of([], batch)] * 2)
-    assert len(total.features) <= 100
+    assert max(len(total.features), len(total.texts)) <= 1200
+    assert total.new_texts(pl.lit(True)) == pytest.approx(2000, rel=0.1)
     assert total.statistics().filter(kind="term")["features"].item() == pytest.approx(147, rel=0.3)
 
 
@@ -242,3 +246,45 @@ def test_a_cluster_gives_one_machines_results_also_when_a_worker_dies(
     assert [
         file for file in files if Path("one", file).read_bytes() != Path("many", file).read_bytes()
     ] == []
+
+
+def test_a_link_that_another_linker_found_in_the_hashtag_is_hidden_too(demo):
+    posts = stream(telling=False).with_columns(
+        links=pl.when(pl.col("text").str.contains("#")).then(pl.lit(["Zürnau"])).otherwise([])
+    )
+    outcome = kgtopic.longitudinal(posts, TOPICS, encoder=None, models=["LR-graph", "durable"])
+    assert outcome.results["ap"].max() < 0.16
+    assert any("LR-graph, which therefore ranks by chance" in note for note in outcome.notes)
+    model = kgtopic.train(posts, topics=TOPICS, encoder=None)
+    scores = model.predict(pl.DataFrame({"text": ["wbbx"] * 2, "links": [["Zürnau"], []]}))
+    assert scores["score_Floods"].nunique() == 1
+
+
+def test_retweets_do_not_shrink_the_samples():
+    posts = stream()
+    retweets = posts.with_columns(text="RT @someone: " + pl.col("text"))
+    plain, retweeted = (
+        kgtopic.longitudinal(frame, TOPICS, models=["NB"], most_positives=60)["splits"]
+        for frame in (posts, pl.concat([posts, *[retweets] * 12]))
+    )
+    assert retweeted["posts"].tolist() == plain["posts"].tolist() == [600] * 3
+
+
+def test_a_failure_is_not_taken_for_a_thin_topic(monkeypatch):
+    def fail(*arguments):
+        raise KgtopicError("HTTP 503")
+
+    monkeypatch.setattr(study.Contest, "entries", fail)
+    with pytest.raises(KgtopicError, match=r"^HTTP 503"):
+        kgtopic.longitudinal(stream(), TOPICS, models=["NB"])
+
+
+def test_training_names_an_unused_hashtag_and_prefers_labels_however_late(caplog):
+    options = {"topics": TOPICS, "graph": False, "encoder": None}
+    assert kgtopic.train(stream(), **options).topics == ["Floods"]
+    assert "No post has the hashtag #neverused" in caplog.text
+    label = (
+        pl.when(pl.col("text").str.contains("#")).then(pl.lit("Floods")).otherwise(pl.lit("Dry"))
+    )
+    late = stream().with_columns(label=pl.when(pl.int_range(pl.len()) > 8000).then(label))
+    assert kgtopic.train(late, **options).topics == ["Dry", "Floods"]

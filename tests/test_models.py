@@ -22,6 +22,7 @@ from kgtopic.classifiers import linear
 from kgtopic.classifiers.constraints import POTENTIALS, Constraints
 from kgtopic.demo.files import write_dump
 from kgtopic.posts import formats
+from kgtopic.posts.repeats import without_repeats
 from kgtopic.topics import Topic
 
 STORED = Path(__file__).with_name("stored")
@@ -309,3 +310,17 @@ def test_durable_obeys_declared_parents(demo, posts, cli):
         cli("parents", "--topics", "topics.toml", "--dump", "demo-2010")[1].strip()
         == '[topics."Storms"]\nparents = ["Bad"]'
     )
+
+
+def test_lists_of_numbers_are_labels_unless_they_are_rows_of_0_and_1():
+    texts = [f"{word} {n}" for word in ("rain", "goal", "vote") for n in range(6)]
+    labels = [row for row in ([0], [3, 7], [5]) for _ in range(6)]
+    classifier = kgtopic.TopicClassifier("tfidf").fit(texts, labels)
+    assert classifier.classes_.tolist() == [0, 3, 5, 7]
+    assert classifier.predict(["goal"]).tolist() == [[0, 1, 0, 1]]
+
+
+def test_repeats_keep_the_labelled_copy_and_posts_without_words_differ():
+    texts = ["big storm", "Big storm!", "http://t.example/a", "http://t.example/b", "🌧", "🔥", "🔥"]
+    posts = pl.DataFrame({"text": texts, "labels": [None, *[["a"]] * 6]})
+    assert without_repeats(posts)["text"].to_list() == texts[1:-1]

@@ -320,3 +320,9 @@ def test_retweets_and_copies_count_once():
 )
 def test_epochs(text, start, end):
     assert (Epoch.parse(text).start, Epoch.parse(text).end) == (datetime(*start), datetime(*end))
+
+
+def test_a_spreadsheets_empty_cell_is_no_label_and_a_doubtful_one_is_named(caplog):
+    Path("p.csv").write_text("text,label\none,War\ntwo,#N/A\nthree,NA\n")
+    assert read_posts("p.csv")["labels"].tolist() == [["War"], None, ["NA"]]
+    assert "Read 'NA' as a label" in caplog.text

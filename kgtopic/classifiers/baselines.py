@@ -11,6 +11,7 @@ from scipy import sparse
 from kgtopic.classifiers import linear
 from kgtopic.classifiers.targets import Recipe, Targets
 from kgtopic.classifiers.vectors import TfIdf
+from kgtopic.metrics import macro_f1
 from kgtopic.parallel import in_threads
 from kgtopic.views.inputs import WORDS, Inputs
 
@@ -73,7 +74,5 @@ def fit_baseline(inputs: Inputs, targets: Targets, recipe: Recipe) -> Baseline:
         held_out[cost][folds == fold] = linear.probabilities(logits, targets.is_exclusive)
     thresholds = {cost: linear.best_threshold(scores, truth) for cost, scores in held_out.items()}
     choose = partial(linear.chosen, is_exclusive=targets.is_exclusive)
-    best = max(
-        COSTS, key=lambda c: linear.macro_f1(choose(held_out[c], threshold=thresholds[c]), truth)
-    )
+    best = max(COSTS, key=lambda c: macro_f1(choose(held_out[c], threshold=thresholds[c]), truth))
     return replace(unfitted, coefficients=fit(best, linear.FOLDS), threshold=thresholds[best])

@@ -99,7 +99,9 @@ def _labels_of(y: Any) -> tuple[list[list[Any]], np.ndarray, bool]:
         y.toarray() if hasattr(y, "toarray") else y.to_numpy() if hasattr(y, "columns") else y
     )
     is_multilabel = any(isinstance(row, list | tuple | set | np.ndarray) for row in rows)
-    if is_multilabel and not any(isinstance(label, str) for row in rows for label in row):
+    if is_multilabel and all(
+        not isinstance(row, set) and len(row) == len(rows[0]) and set(row) <= {0, 1} for row in rows
+    ):
         return [list(map(str, np.flatnonzero(row))) for row in rows], np.arange(len(rows[0])), True
     lists = rows if is_multilabel else [[row] for row in rows]
     classes = np.unique([label for row in lists for label in row if cell_of(label)])

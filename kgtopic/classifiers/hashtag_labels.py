@@ -1,5 +1,6 @@
 """Labelling a stream of posts by their hashtags, which are then hidden."""
 
+import logging
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,8 +9,10 @@ from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.reader import PostReader
 from kgtopic.posts.sampling import draws
-from kgtopic.posts.tags import folded, hashtags_in, without_hashtags
+from kgtopic.posts.tags import folded, hashtags_in, hiding
 from kgtopic.topics import Topic
+
+logger = logging.getLogger(__name__)
 
 MOST_POSITIVES = 3000
 MOST_NEGATIVES = 15_000
@@ -45,8 +48,11 @@ def hashtag_labelled(
         .sort()
     )
     kept: list[pl.DataFrame] = []
+    unseen = set(topics_of)
     for batch in reader.batches(["date", *fields], "Labelling"):
         batch = batch.filter(epoch.holds(batch["date"]) if epoch else True, "usable")
+        if unseen:
+            unseen -= set(batch.select(hashtags_in(pl.col("text")).explode()).to_series().unique())
         kept.append(batch.with_columns(labels=found, draw=draws(batch["text"], seed)))
         if len(kept) > 50:
             kept = [_sample(pl.concat(kept))]
@@ -55,8 +61,10 @@ def hashtag_labelled(
         raise KgtopicError(
             f"No post{f' of {epoch}' if epoch else ''} has a hashtag of the topic {listed(unused)}."
         )
+    if unseen:
+        logger.warning("No post has the hashtag %s.", listed(f"#{tag}" for tag in sorted(unseen)))
     hidden = sorted(topics_of)
-    return posts.with_columns(without_hashtags(posts["text"], hidden)), hidden
+    return hiding(posts, hidden), hidden
 
 
 def _sample(posts: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kgtopic.classifiers.targets import Targets
+from kgtopic.metrics import macro_f1
 
 FOLDS = 3
 _THRESHOLDS = np.arange(0.5, 0.04, -0.05)
@@ -127,17 +128,6 @@ def fuse(held_out: Sequence[np.ndarray], targets: Targets) -> tuple[np.ndarray, 
     both = minimised(loss, start, bounds=[(0, None)] * views + [(None, None)] * topics)
     shares = 0.7 * np.log(smoothed) - np.log(sizes / smoothed) if targets.is_exclusive else 0
     return both[:views], both[views:] + shares
-
-
-def macro_f1(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """The mean F1 of the topics, for choosing a setting on held-out training posts."""
-    return float(
-        np.mean(
-            2
-            * (predicted & truth).sum(axis=0)
-            / np.maximum(predicted.sum(axis=0) + truth.sum(axis=0), 1)
-        )
-    )
 
 
 def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:

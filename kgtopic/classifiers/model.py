@@ -18,7 +18,7 @@ from kgtopic.classifiers.storage import flattened, restored
 from kgtopic.classifiers.targets import Learner
 from kgtopic.errors import KgtopicError
 from kgtopic.posts.reader import Posts
-from kgtopic.posts.tags import without_hashtags
+from kgtopic.posts.tags import hiding
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, Store, open_snapshot
 from kgtopic.views.inputs import Inputs
@@ -85,7 +85,7 @@ class Model:
     def inputs(self, posts: pl.DataFrame) -> Inputs:
         """Posts as the model may see them."""
         if self.hidden_hashtags:
-            posts = posts.with_columns(without_hashtags(posts["text"], self.hidden_hashtags))
+            posts = hiding(posts, self.hidden_hashtags)
         return Inputs(posts, self.snapshot)
 
     def scores(self, inputs: Inputs, adaptation: Adaptation | None = None) -> np.ndarray:

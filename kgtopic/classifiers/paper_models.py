@@ -86,11 +86,10 @@ class PaperModel:
 
 def possible_paper_models(inputs: Inputs, targets: Targets, recipe: Recipe) -> list[str]:
     """The models whose views the snapshot has, and whose topics have the roots that they need."""
-    rootless = [
-        t for t in targets.topics if t not in recipe.topics or not recipe.topics[t].has_roots
-    ]
     # Of two classes, the second is what the first is not.
-    has_roots = len(rootless) <= (targets.is_exclusive and len(targets.topics) == 2)
+    has_roots = len(_rootless(targets, recipe)) <= (
+        targets.is_exclusive and len(targets.topics) == 2
+    )
     return [
         model
         for model, parts in PAPER_MODELS.items()
@@ -106,13 +105,9 @@ def fit_paper_model(inputs: Inputs, targets: Targets, recipe: Recipe) -> PaperMo
             if view != WORDS:
                 inputs.graph.require(view)
         if recipe.model not in models:
-            rootless = [
-                t
-                for t in targets.topics
-                if t not in recipe.topics or not recipe.topics[t].has_roots
-            ]
+            rootless = listed(_rootless(targets, recipe))
             raise KgtopicError(
-                f"{recipe.model} needs each topic's roots, and {listed(rootless)} lack them. Give "
+                f"{recipe.model} needs each topic's roots, and {rootless} lack them. Give "
                 "`categories` or `classes` under [topics.NAME], or use an SFF model."
             )
         models = [recipe.model]
@@ -141,6 +136,10 @@ def fit_paper_model(inputs: Inputs, targets: Targets, recipe: Recipe) -> PaperMo
     views = {view for view, _ in PAPER_MODELS[models[best]]}
     kept = [vocabulary for vocabulary in vocabularies if vocabulary.view in views]
     return PaperModel(kept, [svms[best] for svms, _ in fitted], targets.is_exclusive)
+
+
+def _rootless(targets: Targets, recipe: Recipe) -> list[str]:
+    return [t for t in targets.topics if t not in recipe.topics or not recipe.topics[t].has_roots]
 
 
 def _fit_topic(

@@ -219,3 +219,8 @@ def with_ancestors(labels: pl.Series, topics: Sequence[Topic]) -> pl.Series:
         return own
 
     return pl.Series(labels.name, list(map(closed, labels.to_list())), labels.dtype)
+
+
+def label_names(labels: pl.Series, topics: Sequence[Topic]) -> list[str]:
+    """Every label that some post has or implies."""
+    return sorted(with_ancestors(labels.drop_nulls(), topics).explode().drop_nulls().unique())

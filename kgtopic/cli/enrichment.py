@@ -12,6 +12,7 @@ from kgtopic.cli.printing import show_table
 from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
+from kgtopic.posts.media import is_file_name
 from kgtopic.posts.reader import post_records
 from kgtopic.snapshot.home import snapshot_folder
 
@@ -26,7 +27,7 @@ def titles(arguments: Namespace) -> None:
         raise KgtopicError(
             f"The timeout is above 0 and at most 3600 seconds, not {arguments.timeout}."
         )
-    posts = post_records(Settings(arguments).posts())
+    posts = post_records(Settings(arguments, writes="jsonl").posts())
     untitled = [
         (post, link) for post in posts if not post.get("link_title") and (link := link_of(post))
     ]
@@ -51,7 +52,7 @@ def annotate(arguments: Namespace) -> None:
     """Replace image files by what they show."""
     from kgtopic.classifiers.ctm import images
 
-    posts = post_records(Settings(arguments).posts())
+    posts = post_records(Settings(arguments, writes="jsonl").posts())
     categories = (
         images.Categories.load(Path(arguments.categories)) if arguments.categories else None
     )
@@ -68,6 +69,8 @@ def annotate(arguments: Namespace) -> None:
                 )
             advance(1)
     _write(posts, arguments.output)
+    annotated = sum(not all(map(is_file_name, post["media"] or [])) for post in posts)
+    logger.info("%s of %s posts have an annotation.", f"{annotated:,}", f"{len(posts):,}")
 
 
 def fit(arguments: Namespace) -> None:

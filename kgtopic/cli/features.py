@@ -18,7 +18,7 @@ def link(arguments: Namespace) -> None:
     """Write `links.jsonl`."""
     from kgtopic.linking.output import write_links
 
-    settings = Settings(arguments)
+    settings = Settings(arguments, writes="jsonl")
     counts = write_links(
         settings.posts(),
         settings.snapshot(),
@@ -37,13 +37,14 @@ def weights(arguments: Namespace) -> None:
     from kgtopic.spreadsheets import csv_bytes
     from kgtopic.weights.topic_weights import weight_table
 
-    settings = Settings(arguments)
+    settings = Settings(arguments, writes="csv")
     topic = settings.roots()
     if not topic:
         raise KgtopicError("Give the topic's roots: --topic War, or --topic dbo:MilitaryConflict.")
     table = weight_table(settings.snapshot(), topic, settings.posts() if arguments.posts else None)
     with output_file(arguments.output) as file:
         file.write(csv_bytes(table))
+    logger.info("Weights above 0: %s.", f"{len(table):,}")
 
 
 def graph(arguments: Namespace) -> None:
@@ -69,6 +70,7 @@ def graph(arguments: Namespace) -> None:
             file.write(
                 subgraph.to_rdflib().serialize(format=_RDF_FORMATS[suffix], encoding="utf-8")
             )
+    logger.info("Triples: %s.", f"{len(subgraph.triples):,}")
 
 
 def build(arguments: Namespace) -> None:

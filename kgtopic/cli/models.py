@@ -50,13 +50,9 @@ def predict(arguments: Namespace) -> None:
     from kgtopic.classifiers.prediction import DECIMALS, Predictions
     from kgtopic.spreadsheets import csv_bytes
 
-    settings = Settings(arguments)
+    settings = Settings(arguments, writes="csv")
     if arguments.topic and arguments.top is None:
         raise KgtopicError("--topic goes with --top N.")
-    if arguments.output and Path(arguments.output).resolve() == Path(arguments.model).resolve():
-        raise KgtopicError(
-            f"The output {arguments.output} would replace the model. Give another name."
-        )
     model = load_model(arguments.model, dump=settings.dump(from_file=False))
     predictions = Predictions(
         model, settings.posts(), adapt=arguments.adapt, scheduler=arguments.scheduler

@@ -1,6 +1,7 @@
 """A command's settings: its arguments, and `kgtopic.toml` for what they leave out."""
 
 import json
+import logging
 from argparse import Namespace
 from contextlib import suppress
 from functools import cached_property
@@ -16,15 +17,29 @@ from kgtopic.topics import Topic, read_settings
 if TYPE_CHECKING:
     from kgtopic.endpoint.connection import Endpoint
 
+logger = logging.getLogger(__name__)
+
 FILE = Path("kgtopic.toml")
+_ENDINGS = "csv tsv json jsonl ndjson parquet xlsx xls ods gz bz2 xz zst zip".split()
+_FITTING_ENDINGS = {"csv": ["csv"], "jsonl": ["jsonl", "ndjson", "json"]}
 
 
 class Settings:
-    """Reads the arguments that several commands share."""
+    """Reads the arguments that several commands share. `writes` is the output file's format."""
 
-    def __init__(self, arguments: Namespace) -> None:
+    def __init__(self, arguments: Namespace, *, writes: str = "") -> None:
         self._arguments = arguments
         self._file = read_settings(FILE) if FILE.exists() else {}
+        self._spare("settings", FILE)
+        for role in ("topics", "categories"):
+            self._spare(role, getattr(arguments, role, None))
+        if writes:
+            self._spare("model", getattr(arguments, "model", None))
+            ending = Path(arguments.output or "").suffix.lower().lstrip(".")
+            if ending in _ENDINGS and ending not in _FITTING_ENDINGS[writes]:
+                raise KgtopicError(
+                    f"The output is plain .{writes}, so its name cannot end in .{ending}."
+                )
 
     def posts(self) -> PostReader:
         """The posts."""
@@ -46,12 +61,8 @@ class Settings:
             label_separator=self._arguments.label_separator,
             format=self._arguments.format,
         )
-        if output := getattr(self._arguments, "output", None):
-            for file in reader.files:
-                if file.path.resolve() == Path(output).resolve():
-                    raise KgtopicError(
-                        f"The output {output} would replace the posts. Give another name."
-                    )
+        for file in reader.files:
+            self._spare("posts", file.path)
         return reader
 
     @cached_property
@@ -88,13 +99,15 @@ class Settings:
 
     def topics(self) -> Path | None:
         """The file that describes the topics."""
-        return (
-            Path(self._arguments.topics)
-            if self._arguments.topics
-            else FILE
-            if "topics" in self._file
-            else None
-        )
+        if not self._arguments.topics:
+            return FILE if "topics" in self._file else None
+        path = Path(self._arguments.topics)
+        unused = read_settings(path).keys() - {"topics", "constraints"}
+        if unused and path.resolve() != FILE.resolve():
+            logger.warning(
+                "%s: not using %s; those count only in %s.", path, listed(sorted(unused)), FILE
+            )
+        return path
 
     def roots(self) -> Topic | None:
         """The topic that `--topic` gives the roots of."""
@@ -118,6 +131,11 @@ class Settings:
                 name: _typed(value) for name, value in pairs(arguments.set, "--set OPTION=VALUE")
             }
         return shared | {"dump": None if arguments.no_graph else self.dump()}
+
+    def _spare(self, role: str, path: str | Path | None) -> None:
+        output = getattr(self._arguments, "output", None)
+        if output and path and Path(path).resolve() == Path(output).resolve():
+            raise KgtopicError(f"The output {output} would replace the {role}. Give another name.")
 
     def _text(self, key: str) -> str | None:
         value = getattr(self._arguments, key, None) or self._file.get(key)

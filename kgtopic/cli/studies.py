@@ -16,9 +16,11 @@ logger = logging.getLogger(__name__)
 def evaluate(arguments: Namespace) -> None:
     """Train on one epoch, test on later ones, and report."""
     from kgtopic.evaluation import cross_epoch
+    from kgtopic.report.page import report_folder
 
     settings = Settings(arguments)
-    folder = settings.folder("out")
+    kind = "paper" if arguments.protocol == "paper" else "comparison"
+    folder = report_folder(settings.folder("out"), kind)
     outcome = cross_epoch.evaluate(
         settings.posts(),
         train=arguments.train,
@@ -36,9 +38,10 @@ def evaluate(arguments: Namespace) -> None:
 def longitudinal(arguments: Namespace) -> None:
     """Run the longitudinal study, and report."""
     from kgtopic.evaluation.longitudinal import study
+    from kgtopic.report.page import report_folder
 
     settings = Settings(arguments)
-    folder = settings.folder("out")
+    folder = report_folder(settings.folder("out"), "longitudinal")
     _report(
         study.longitudinal(
             settings.posts(),
@@ -57,7 +60,9 @@ def hashtags(arguments: Namespace) -> None:
     from kgtopic.files import output_file
     from kgtopic.spreadsheets import csv_bytes
 
-    table = suggest_hashtags(Settings(arguments).posts(), arguments.seeds, arguments.top)
+    table = suggest_hashtags(
+        Settings(arguments, writes="csv").posts(), arguments.seeds, arguments.top
+    )
     if arguments.output:
         with output_file(arguments.output) as file:
             file.write(csv_bytes(table, decimals=3))

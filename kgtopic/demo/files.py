@@ -26,13 +26,17 @@ def write_demo(folder: Path) -> None:
     for year in (2010, 2012):
         write_dump(folder / "dumps" / str(year), year)
     mark.write_text(_NOTICE, "utf-8")
-    synthetic_posts().write_csv(folder / "posts.csv")
-    (folder / "kgtopic.toml").write_text(world.SETTINGS, "utf-8")
-    synthetic_stream().write_csv(folder / "stream.csv")
     hashtags = json.dumps([f"{name}Relief" for name in _disasters()])
-    (folder / "topics.toml").write_text(
-        f"{_NOTICE}[topics.Disaster]\nhashtags = {hashtags}\n", "utf-8"
-    )
+    contents = {
+        "posts.csv": synthetic_posts().write_csv(),
+        "kgtopic.toml": world.SETTINGS,
+        "stream.csv": synthetic_stream().write_csv(),
+        "topics.toml": f"{_NOTICE}[topics.Disaster]\nhashtags = {hashtags}\n",
+    }
+    for name, content in contents.items():
+        # One that is there may have been edited since the last run.
+        if not (folder / name).exists():
+            (folder / name).write_text(content, "utf-8")
 
 
 def write_dump(folder: Path, year: int) -> None:

@@ -56,6 +56,11 @@ def title_of(name: str) -> str:
     return unquote(title if is_address else name.strip()).replace(" ", "_")
 
 
+def capitalised(title: str) -> str:
+    """A title as Wikipedia keeps it, which ignores the case of the first letter."""
+    return title[:1].upper() + title[1:]
+
+
 def iri_of(title: str, namespace: str = RESOURCE, keep: str = "") -> str:
     """The canonical IRI of a title. The characters in `keep` are not escaped."""
     return namespace + _UNSAFE.sub(lambda m: m[0] if m[0] in keep else f"%{ord(m[0]):02X}", title)

@@ -11,12 +11,12 @@ from kgtopic.classifiers.model import Model
 from kgtopic.classifiers.paper_models import BEST_OF_PAPER, PaperModel, possible_paper_models
 from kgtopic.classifiers.prediction import adaptation_to
 from kgtopic.classifiers.targets import Recipe, label_matrix
-from kgtopic.classifiers.training import Trainer, with_ancestors
+from kgtopic.classifiers.training import Trainer, label_names, with_ancestors
 from kgtopic.evaluation import feature_tables
-from kgtopic.evaluation.metrics import average_precision, interval, p_value, precision_recall_f1
 from kgtopic.evaluation.periods import Transfer
+from kgtopic.metrics import average_precision, interval, macro_average, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
-from kgtopic.topics import Topic
+from kgtopic.topics import Topic, topics_among
 from kgtopic.views.inputs import Inputs
 
 # Variants of `durable` that only an evaluation can ask for.
@@ -49,12 +49,9 @@ class Comparison:
 
     def run(self, posts: pl.DataFrame, transfer: Transfer) -> None:
         """Train on one epoch, and test on those that it is paired with."""
-        trainer = Trainer(
-            transfer.train.posts_of(posts),
-            transfer.snapshot,
-            self._topics,
-            f"The epoch {transfer.train}",
-        )
+        own = transfer.train.posts_of(posts)
+        topics = topics_among(self._topics, label_names(own["labels"], self._topics))
+        trainer = Trainer(own, transfer.snapshot, topics, f"The epoch {transfer.train}")
         trainer.inputs = self._inputs_of(trainer.inputs.posts, transfer.train, transfer)
         names = self._models or self._usual_models(trainer)
         names = list(dict.fromkeys([*names, *[ADAPTED] * self._adapt]))
@@ -131,7 +128,7 @@ class Comparison:
             # As in scikit-learn, a topic counts if a post has it or is given it.
             counted = np.flatnonzero((truth | chosen).any(axis=0))
             samples = precision_recall_f1(chosen[:, counted], truth[:, counted], self._seed)
-            macro_f1[name] = samples[:, 2].sum(axis=1) / max(len(counted), 1)
+            macro_f1[name] = macro_average(samples[:, 2])
             rows = list(
                 _topic_rows(
                     [topics[at] for at in counted], samples, scores[:, counted], truth[:, counted]

@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from kgtopic.classifiers.constraints import Constraints
 from kgtopic.classifiers.kernel_svm import PAPER_MODELS
 from kgtopic.classifiers.model import fields_for
-from kgtopic.classifiers.training import WITHOUT_GRAPH, checked_model
+from kgtopic.classifiers.training import WITHOUT_GRAPH, checked_model, label_names
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.evaluation.comparison import NO_GRAPH, VARIANTS, Comparison
 from kgtopic.evaluation.outcome import Outcome
@@ -65,6 +66,7 @@ def evaluate(
         ["author", *fields_for("ctm" if with_ctm else "")], dated=True, keep_unlabelled=with_ctm
     )
     labels = sorted(table["labels"].explode().drop_nulls().unique())
+    every_label = label_names(table["labels"], described)
     table, notes = posts_in(table.sort("date", maintain_order=True), [*trains, *tests])
 
     if disjoint_authors or (
@@ -82,6 +84,8 @@ def evaluate(
         wanted = names or (list(PAPER_MODELS) if graph else ["BoW"])
         runner = PaperProtocol(studied, wanted, against_rest=not described, seed=seed)
     else:
+        # An epoch may lack a topic; one that no post has is a misspelling.
+        Constraints.of(matched_topics(described, every_label), every_label)
         plan += [(a, [b]) for a, b in pairwise(tests) if rolling and a not in trains]
         plan = [(epoch, later) for epoch, later in plan if any(e.start >= epoch.end for e in later)]
         if not plan:

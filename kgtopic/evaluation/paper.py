@@ -12,8 +12,8 @@ from kgtopic import progress
 from kgtopic.classifiers.kernel_svm import PAPER_MODELS
 from kgtopic.evaluation import feature_tables
 from kgtopic.evaluation.folds import FOLDS, fold_predictions
-from kgtopic.evaluation.metrics import interval, p_value, precision_recall_f1
 from kgtopic.evaluation.periods import Transfer
+from kgtopic.metrics import interval, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
 from kgtopic.topics import Topic
 from kgtopic.views.inputs import WORDS, Inputs, views_of

@@ -1,5 +1,6 @@
 """A pass over partitioned Parquet on a Dask cluster. The client reads only the files' footers."""
 
+import logging
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +19,10 @@ from kgtopic.posts.formats import Request, parquet_batches
 from kgtopic.posts.notes import Notes
 from kgtopic.posts.reader import PostReader, numbered
 
+logger = logging.getLogger(__name__)
+
 PARTITION_POSTS = 50_000
+WORKER_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,9 @@ def map_on_cluster(
         raise KgtopicError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client, progress.task(doing, sum(part.posts for part in parts)) as advance:
         try:
-            client.wait_for_workers(1, timeout=120)
+            if not client.nthreads():
+                logger.info("Waiting up to %d seconds for a worker to join.", WORKER_SECONDS)
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
             # A task and not scattered data, so that it is made again if its worker dies. It stays
             # bytes until a partition's task opens it, where an error can reach the user.
             job = client.submit(

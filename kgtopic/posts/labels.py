@@ -12,6 +12,11 @@ from kgtopic.posts.cells import listed_items
 
 logger = logging.getLogger(__name__)
 
+# What spreadsheets and pandas write for an empty cell; and what R, Python and SQL write for one,
+# which could also be a topic's name.
+_EMPTY = ["#N/A", "<NA>"]
+_PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null"}
+
 
 def label_key(label: str) -> str:
     """Labels that differ only in case, spaces, Unicode form or a closing `.` or `.0` are one."""
@@ -25,7 +30,10 @@ def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
     An empty cell is null, an unlabelled post, unless some post has several labels: then it is
     an empty list, a post of no topic. Where cells hold lists, only an empty list means that.
     """
+    cells = cells.replace(_EMPTY, "")
     counts = Counter(cells.drop_nulls().to_list())
+    for cell in sorted(_PERHAPS_EMPTY & counts.keys()):
+        logger.warning("Read %r as a label. If it means no label, empty those cells.", cell)
     lists = {cell: listed_items(cell) for cell in counts}
     labels = _split([cell for cell, items in lists.items() if items is None], separator)
     labels |= {cell: items for cell, items in lists.items() if items is not None}
@@ -41,6 +49,13 @@ def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
     }
     has_several = any(len(items) > 1 for items in final.values())
     has_lists = any(items is not None for items in lists.values())
+    empty = cells.null_count() + sum(counts[cell] for cell, items in final.items() if not items)
+    if has_several and not has_lists and empty:
+        logger.info(
+            "Some posts have several labels, so the %s with none count as posts of no topic. "
+            "If they are only unlabelled, take them out.",
+            f"{empty:,}",
+        )
     values = [
         items if items or (has_several and not has_lists) or lists[cell] is not None else None
         for cell, items in final.items()

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -138,9 +137,9 @@ class PostReader:
         return posts
 
     def has(self, field: str) -> bool:
-        """Whether any of the first posts has a field."""
+        """Whether any post has a field."""
         batches = self._unnumbered(self.request([field]), Notes(), "Reading")
-        return any(batch[field].str.contains(r"\w").any() for batch in islice(batches, 1))
+        return any(batch[field].str.contains(r"\w").any() for batch in batches)
 
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""

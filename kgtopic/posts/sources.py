@@ -104,6 +104,8 @@ def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]
             file for match in sorted(matches, key=_natural) for file in find_files(match, spool)
         ]
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+    # A shared ending alone makes no two names alike.
+    beside = [name for name in beside if suggestion(path.stem, [Path(name).stem])]
     raise KgtopicError(f"{str(path)[:200]} does not exist.{suggestion(path.name, beside)}")
 
 

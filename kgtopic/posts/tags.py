@@ -50,3 +50,8 @@ def without_hashtags(texts: pl.Series, hidden: list[str]) -> pl.Series:
 
 def _words_only(texts: pl.Expr) -> pl.Expr:
     return texts.str.replace_all(f"{_NOT_TEXT}|[{_EMOJI_PARTS}]", " ")
+
+
+def hiding(posts: pl.DataFrame, hashtags: list[str]) -> pl.DataFrame:
+    """Posts without some hashtags, and without their own links, which may have come from those."""
+    return posts.drop("links", strict=False).with_columns(without_hashtags(posts["text"], hashtags))

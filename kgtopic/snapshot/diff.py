@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from kgtopic.dumps.iris import capitalised
 from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
 
@@ -13,7 +14,7 @@ Change = tuple[str, str, str]
 
 def entity_facts(snapshot: Snapshot, name: str) -> Facts:
     """The features of an entity in each view that the snapshot has; none if it is unknown."""
-    entity = snapshot.find_entities([name, name[:1].upper() + name[1:]])
+    entity = snapshot.find_entities([name, capitalised(name)])
     entity = entity[entity >= 0][:1]
     return {
         view: snapshot.iris(view, np.sort(snapshot.features(view, entity).indices))

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from kgtopic.snapshot.facts import Facts
 from kgtopic.snapshot.graph import Pages, classify_pages, graph_arrays
 from kgtopic.snapshot.indexing import index_arrays
 from kgtopic.snapshot.tables import Arrays, under
+
+logger = logging.getLogger(__name__)
 
 PathName = str | os.PathLike[str]
 
@@ -47,6 +50,10 @@ def load_dump(
     files = find_sources(
         [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     )
+    if path.exists():
+        logger.info(
+            "Replacing the snapshot %s. Its models open only if the graph is the same.", name
+        )
     header, arrays = compile_dump(files)
     with store.writing():
         write_archive(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from kgtopic.dumps.catalogue import release_date, release_for, releases
-from kgtopic.errors import KgtopicError, listed
+from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.files import PARTIAL_SUFFIX
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.home import snapshot_folder, triple_stores
@@ -62,7 +62,7 @@ def list_snapshots() -> list[Snapshot]:
 
 def remove_snapshot(name: str) -> None:
     """Delete a snapshot. The dump's files stay."""
-    _existing(name).unlink()
+    _existing(name, is_wanted=False).unlink()
     for triples in triple_stores().glob("*@*"):
         if name in triples.name.split("@")[::2]:
             shutil.rmtree(triples)
@@ -83,7 +83,7 @@ def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapsh
         )
     if earlier := [(day, name) for name, day in dates.items() if day <= last_day]:
         day, name = max(earlier)
-        logger.info("Using snapshot %s of %s.", name, day)
+        logger.info("Using snapshot %s of %s for the posts up to %s.", name, day, last_day)
         return dump.open(name) if dump else open_snapshot(name)
     if release := release_for(last_day):
         remedy = f"Run `kgtopic dump fetch {release.name}`, or name a later snapshot with --dump."
@@ -112,13 +112,14 @@ def writing() -> Iterator[None]:
         yield
 
 
-def _existing(name: str) -> Path:
+def _existing(name: str, *, is_wanted: bool = True) -> Path:
     path = snapshot_path(name)
     if not path.exists():
         how = f"fetch {name}" if release_date(name) else f"load {name} FOLDER --date YYYY-MM-DD"
+        loaded = [snapshot.name for snapshot in list_snapshots()]
+        near = "" if release_date(name) else suggestion(name, loaded)
         raise KgtopicError(
-            f"There is no snapshot named {name} in {path.parent}; loaded: "
-            f"{listed(snapshot.name for snapshot in list_snapshots())}. "
-            f"Get it with `kgtopic dump {how}`."
+            f"There is no snapshot named {name} in {path.parent}; loaded: {listed(loaded)}."
+            + (near or f" Get it with `kgtopic dump {how}`." * is_wanted)
         )
     return path

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kgtopic.files import output_folder, whole_file
+from kgtopic.files import output_folder, refuse_to_replace, whole_file
 from kgtopic.linking.linker import THRESHOLD
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.passes import map_batches
@@ -21,10 +22,12 @@ from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.spreadsheets import csv_bytes
 from kgtopic.topics import Topics, read_topics
 from kgtopic.weights.matrix_files import MatrixWriter
-from kgtopic.weights.smoothing import Smoothed
+from kgtopic.weights.smoothing import feature_floors
 from kgtopic.weights.space import Census, FeatureSpace, needs_graph
 
 logger = logging.getLogger(__name__)
+
+_FILES = ("posts.csv", "features.csv", "features.npz", "post_floor.npz", "feature_floor.npz")
 
 
 def build_features(
@@ -45,6 +48,7 @@ def build_features(
     vocabulary comes from the posts of the epoch `train`, by default from all of them.
     """
     folder, reader = output_folder(output), PostReader.of(posts)
+    _refuse_others_files(folder)
     epoch = None if train is None else Epoch.parse(train)
     snapshot = None
     if needs_graph(views):
@@ -65,14 +69,13 @@ def build_features(
     if epoch and not census.post_count:
         raise epoch.empty(reader.table(["date"])["date"])
     features = space.fit(census).features()
-    floors = Smoothed.side_by_side(space.transform(pl.DataFrame({"text": [""]}))).feature_floor
+    floors = feature_floors(space.transform(pl.DataFrame({"text": [""]})))
 
     folder.mkdir(parents=True, exist_ok=True)
-    cells, post_floor = MatrixWriter(folder, len(features)), MatrixWriter(folder, len(floors))
+    cells, post_floor = MatrixWriter(folder, len(features)), MatrixWriter(folder, floors.shape[0])
     # No file replaces an old one until all are written.
     with ExitStack() as stack:
-        names = ("posts.csv", "features.csv", "features.npz", "post_floor.npz", "feature_floor.npz")
-        files = {name: stack.enter_context(whole_file(folder / name)) for name in names}
+        files = {name: stack.enter_context(whole_file(folder / name)) for name in _FILES}
         files["posts.csv"].write(b"id\n")
         for ids, rows, floor in map_batches(
             partial(_rows, space), reader, ["links"], "Weighting", scheduler
@@ -83,8 +86,17 @@ def build_features(
         files["features.csv"].write(csv_bytes(features))
         cells.save(files["features.npz"])
         post_floor.save(files["post_floor.npz"])
-        sparse.save_npz(files["feature_floor.npz"], sparse.csr_array(floors))
+        sparse.save_npz(files["feature_floor.npz"], floors)
     return features.group_by("view", "weighting", "topic", maintain_order=True).len("features")
+
+
+def _refuse_others_files(folder: Path) -> None:
+    ids = folder / "posts.csv"
+    if ids.is_file():
+        with ids.open("rb") as file:
+            if file.read(3) == b"id\n":
+                return
+    refuse_to_replace(folder, _FILES)
 
 
 def _last_day(reader: PostReader, epoch: Epoch | None) -> date | None:

@@ -40,7 +40,7 @@ class Smoothed:
     @classmethod
     def side_by_side(cls, blocks: Sequence["Smoothed"]) -> "Smoothed":
         """The columns of several matrices."""
-        floors = sparse.block_diag([block.feature_floor for block in blocks]).toarray()
+        floors = feature_floors(blocks).toarray()
         cells = sparse.hstack([block.cells for block in blocks], format="csr")
         return cls(cells, np.hstack([block.post_floor for block in blocks]), floors)
 
@@ -73,6 +73,11 @@ class Smoothed:
         overlaps = (self.cells[:, rare] @ other.cells[:, rare].T).tocoo()
         products[overlaps.row, overlaps.col] += overlaps.data
         return products
+
+
+def feature_floors(blocks: Sequence[Smoothed]) -> sparse.csr_array:
+    """The `feature_floor` of several matrices side by side."""
+    return sparse.block_diag([sparse.csr_array(b.feature_floor) for b in blocks], format="csr")
 
 
 @dataclass(frozen=True)

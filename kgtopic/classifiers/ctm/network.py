@@ -16,7 +16,7 @@ try:
     import transformers
     from tokenizers import Tokenizer
 except ImportError as error:
-    raise missing_extra("ctm", "The model ctm") from error
+    raise missing_extra("ctm", "Running a transformer, for CTM or for images,") from error
 
 _POSTS_AT_ONCE = 64
 

@@ -12,10 +12,9 @@ import polars as pl
 from kgtopic.classifiers.durable import fit_durable
 from kgtopic.classifiers.rankers import RANKERS, Scorer
 from kgtopic.classifiers.targets import Recipe, Targets
-from kgtopic.errors import KgtopicError
 from kgtopic.evaluation.longitudinal.selection import Selection
 from kgtopic.evaluation.longitudinal.splits import ABLATION, TEST, TRAIN, VALIDATION
-from kgtopic.evaluation.metrics import average_precision
+from kgtopic.metrics import average_precision
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
 from kgtopic.views.counts import Counts
@@ -27,6 +26,7 @@ FEATURE_COUNTS = (10**2, 10**3, 10**4, 10**5)
 VARIANTS = {"LR-hidden": KINDS, "LR-graph": GRAPH_VIEWS, "LR+graph": (*KINDS, *GRAPH_VIEWS)}
 MODELS = (*RANKERS, *VARIANTS, "durable")
 NEEDING_GRAPH = ("LR-graph", "LR+graph")
+NO_FEATURES = "no features"
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,10 @@ class Contest:
         counts: Mapping[str, Mapping[str, Counts]],
     ) -> Iterator[Entry]:
         if selection.table.is_empty():
-            raise KgtopicError(
-                f"No two training posts of {self._topic} share a feature of {', '.join(rankers)}."
-            )
+            validation, test = (np.zeros(len(self._truth[split])) for split in (VALIDATION, TEST))
+            for model in rankers:
+                yield Entry(model, NO_FEATURES, self._ap(validation, VALIDATION), test)
+            return
         matrices = {split: selection.matrix(of_split) for split, of_split in counts.items()}
         judges = [split for split in (VALIDATION, ABLATION) if split in matrices]
         sizes = sorted({min(size, len(selection.table)) for size in FEATURE_COUNTS})

@@ -12,7 +12,7 @@ from scipy import stats
 from kgtopic.classifiers.rankers import RANKERS
 from kgtopic.evaluation.longitudinal.contest import Entry
 from kgtopic.evaluation.longitudinal.splits import NEGATIVES_FOR_A_POSITIVE
-from kgtopic.evaluation.metrics import (
+from kgtopic.metrics import (
     RESAMPLES,
     average_precision,
     interval,

@@ -11,7 +11,7 @@ from kgtopic.errors import KgtopicError
 from kgtopic.evaluation.longitudinal.survey import Survey, dated
 from kgtopic.posts.repeats import repeat_keys
 from kgtopic.posts.sampling import draws
-from kgtopic.posts.tags import without_hashtags
+from kgtopic.posts.tags import hiding, without_hashtags
 from kgtopic.topics import Topic
 
 TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
@@ -19,8 +19,12 @@ TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
 ABLATION = "ablation"
 FEWEST_POSITIVES = 50
 NEGATIVES_FOR_A_POSITIVE = 9
-# Repeats are dropped after sampling, so more is drawn than is needed.
+# A draw gives its share only on average, so more is drawn than is needed.
 _SPARE = 2
+
+
+class RefusedTopicError(KgtopicError):
+    """A topic has too few posts to be studied. The other topics go on."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Split:
         later = pl.when(day < self.test).then(pl.lit(VALIDATION)).otherwise(pl.lit(TEST))
         return pl.when(day < self.validation).then(pl.lit(TRAIN)).otherwise(later)
 
+    def holds(self, split: str) -> pl.Expr:
+        """Whether a post's `day` lies in a split."""
+        return self.period_of(pl.col("day")) == (VALIDATION if split == ABLATION else split)
+
     def sides(self, split: str) -> tuple[pl.Expr, pl.Expr]:
         """Whether a post, with the columns of `aged`, is a positive of a split, or a negative."""
         oldest, newest = pl.col("oldest"), pl.col("newest")
@@ -46,7 +54,7 @@ class Split:
             VALIDATION: oldest >= self.validation,
             TEST: (oldest >= self.validation) & (newest >= self.test),
         }[split]
-        is_inside = self.period_of(pl.col("day")) == (VALIDATION if split == ABLATION else split)
+        is_inside = self.holds(split)
         return is_inside & has_own.fill_null(False), is_inside & oldest.is_null()
 
     def aged(self, posts: pl.DataFrame) -> pl.DataFrame:
@@ -55,6 +63,11 @@ class Split:
             pl.element().replace_strict(self.first_uses, default=None, return_dtype=pl.Date)
         )
         return posts.with_columns(oldest=days.list.min(), newest=days.list.max())
+
+    def first_tagged(self, survey: Survey) -> pl.DataFrame:
+        """The `aged` posts with a hashtag of the topic that repeat no earlier one."""
+        aged = self.aged(survey.tagged).drop_nulls("oldest")
+        return aged.sort("day", maintain_order=True).unique("text", keep="first")
 
     def positives(self, aged: pl.DataFrame, splits: Sequence[str] = SPLITS) -> tuple[int, ...]:
         """How many positives each split has."""
@@ -91,15 +104,13 @@ def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
         else sorted(combinations(sorted(set(days))[1:], 2), key=distance)
     )
     if not pairs or not days:
-        raise KgtopicError(
+        raise RefusedTopicError(
             f"{topic.name} is refused: its hashtags leave a split empty. "
             f"{len(days)} of its {len(uses)} "
             f"occur, first used on {len(set(days))} different days, and three splits need three."
         )
     splits = [Split(topic.name, first_uses, *pair) for pair in pairs]
-    aged = (
-        splits[0].aged(survey.tagged).drop_nulls("oldest").sort("day").unique("text", keep="first")
-    )
+    aged = splits[0].first_tagged(survey)
     best: tuple[int, ...] = (-1,)
     for split in splits:
         counts = split.positives(aged)
@@ -107,7 +118,7 @@ def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
             return split
         best = max(best, counts, key=min)
     found = ", ".join(f"{count:,} in {name}" for name, count in zip(SPLITS, best, strict=True))
-    raise KgtopicError(
+    raise RefusedTopicError(
         f"{topic.name} is refused: "
         f"{'its hashtags leave a split empty, and ' * (0 in best)}each split needs "
         f"{FEWEST_POSITIVES} positives. {'Its' if topic.split else 'The best'} dates give {found}."
@@ -129,13 +140,10 @@ class Sampler:
         """Work out the chances from the survey's counts."""
         chances = []
         for split in splits:
-            names, aged, by_split = (*SPLITS, ABLATION), split.aged(survey.tagged), {}
-            days = survey.days.with_columns(oldest=None)
+            names, aged, by_split = (*SPLITS, ABLATION), split.first_tagged(survey), {}
             for name, positives in zip(names, split.positives(aged, names), strict=True):
-                is_negative = split.sides(name)[1]
-                negatives = int(days.filter(is_negative)["posts"].sum()) - len(
-                    aged.drop_nulls("oldest").with_columns(oldest=None).filter(is_negative)
-                )
+                is_inside = split.holds(name)
+                negatives = survey.new_texts(is_inside) - len(aged.filter(is_inside))
                 wanted = _SPARE * min(positives, most_positives)
                 by_split[name] = (
                     wanted / max(positives, 1),
@@ -168,9 +176,8 @@ def sampled(split: Split, kept: pl.DataFrame, most_positives: int) -> dict[str, 
     """
     posts = split.aged(kept).sort("date", maintain_order=True)
     later = [hashtag for hashtag, day in split.first_uses.items() if day >= split.validation]
-    posts = posts.with_columns(
-        without_hashtags(posts["text"], list(split.first_uses)),
-        tagged_text=without_hashtags(posts["text"], later),
+    posts = hiding(posts, list(split.first_uses)).with_columns(
+        tagged_text=without_hashtags(posts["text"], later)
     )
     posts = posts.filter(pl.Series(repeat_keys(posts["text"])).is_first_distinct())
     samples = {}
@@ -179,7 +186,7 @@ def sampled(split: Split, kept: pl.DataFrame, most_positives: int) -> dict[str, 
             posts.filter(side).sort("draw", maintain_order=True) for side in split.sides(name)
         )
         if positives.is_empty() or negatives.is_empty():
-            raise KgtopicError(
+            raise RefusedTopicError(
                 f"{split.topic} is refused: {name} has {len(positives):,} positive and "
                 f"{len(negatives):,} negative posts that repeat no earlier one."
             )

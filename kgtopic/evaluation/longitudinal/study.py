@@ -14,12 +14,19 @@ from kgtopic.classifiers.hashtag_labels import hashtag_table
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.evaluation.longitudinal import scoring
 from kgtopic.evaluation.longitudinal.analysis import feature_tables
-from kgtopic.evaluation.longitudinal.contest import MODELS, NEEDING_GRAPH, Contest, Entry
+from kgtopic.evaluation.longitudinal.contest import (
+    MODELS,
+    NEEDING_GRAPH,
+    NO_FEATURES,
+    Contest,
+    Entry,
+)
 from kgtopic.evaluation.longitudinal.splits import (
     FEWEST_POSITIVES,
     SPLITS,
     TEST,
     TRAIN,
+    RefusedTopicError,
     Sampler,
     Split,
     choose_split,
@@ -27,8 +34,8 @@ from kgtopic.evaluation.longitudinal.splits import (
     sampled,
 )
 from kgtopic.evaluation.longitudinal.survey import FIELDS, Survey
-from kgtopic.evaluation.metrics import average_precision
 from kgtopic.evaluation.outcome import Outcome
+from kgtopic.metrics import average_precision
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.embedded import Snapshot
@@ -131,7 +138,7 @@ class _Study:
         try:
             split = choose_split(topic, uses, survey)
             period = split.period_of(pl.col("first_use"))
-        except KgtopicError as refusal:
+        except RefusedTopicError as refusal:
             self.notes.append(str(refusal))
             split, period = None, pl.lit("refused")
         period = pl.when(pl.col("posts") > 0).then(period).otherwise(pl.lit("unused"))
@@ -142,11 +149,16 @@ class _Study:
         topic = split.topic
         try:
             samples = sampled(split, kept, self._most_positives)
-            contest = Contest(topic, samples, snapshot, self._seed)
-            entries = list(contest.entries(self._models, self._encoder))
-        except KgtopicError as refusal:
+        except RefusedTopicError as refusal:
             self.notes.append(str(refusal))
             return
+        contest = Contest(topic, samples, snapshot, self._seed)
+        entries = list(contest.entries(self._models, self._encoder))
+        if blind := [entry.model for entry in entries if entry.setting == NO_FEATURES]:
+            self.notes.append(
+                f"No two training posts of {topic} share a feature of {listed(blind)}, "
+                "which therefore ranks by chance."
+            )
         postdates = bool(snapshot and snapshot.date >= split.validation)
         if snapshot and postdates:
             self.notes.append(

@@ -10,7 +10,7 @@ from kgtopic.posts.tags import hashtags_in, without_hashtags
 from kgtopic.views.inputs import Inputs
 from kgtopic.views.kinds import kind_counts
 
-FIELDS = ("date", "author", "location", "followers", "links")
+FIELDS = ("date", "author", "location", "followers")
 MOST_FEATURES_COUNTED = 2_000_000
 
 
@@ -18,13 +18,15 @@ MOST_FEATURES_COUNTED = 2_000_000
 class Survey:
     """`days` counts the posts of each day, and `tagged` lists those with a topic's hashtag.
 
-    `features` counts the posts that have each feature. Past two million, it holds only one feature
-    in `thinning`, picked by hash, so that its memory has a bound.
+    `features` counts the posts that have each feature, and `texts` has the first day of each text.
+    Past two million rows, they hold only one in `thinning`, picked by hash, so that memory has a
+    bound.
     """
 
     days: pl.DataFrame
     tagged: pl.DataFrame
     features: pl.DataFrame
+    texts: pl.DataFrame
     thinning: int = 1
 
     @classmethod
@@ -44,6 +46,7 @@ class Survey:
                 "day", "hashtags", text=repeat_keys(without_hashtags(tagged["text"], hashtags))
             ),
             pl.concat(features),
+            posts.select(key=repeat_keys(posts["text"]), day="day"),
         )
 
     @classmethod
@@ -53,11 +56,15 @@ class Survey:
         for part in parts:
             waiting.append(part)
             if (
-                sum(len(survey.features) for survey in waiting) > 2 * MOST_FEATURES_COUNTED
+                sum(len(s.features) + len(s.texts) for s in waiting) > 3 * MOST_FEATURES_COUNTED
                 or len(waiting) > 500
             ):
                 waiting = [cls._merged(waiting)]
         return cls._merged(waiting)
+
+    def new_texts(self, period: pl.Expr) -> int:
+        """About how many texts are first posted on a `day` in a period."""
+        return len(self.texts.filter(period)) * self.thinning
 
     def statistics(self) -> pl.DataFrame:
         """For each kind, how many features there are, and how many posts have each."""
@@ -79,13 +86,16 @@ class Survey:
         thinning = max(part.thinning for part in parts)
         features = pl.concat(part.features for part in parts).group_by("kind", "key").sum()
         features = features.select(parts[0].features.columns)
-        while (
-            len(features := features.filter(pl.col("key") // 2**32 % thinning == 0))
-            > MOST_FEATURES_COUNTED
-        ):
+        texts = pl.concat(part.texts for part in parts).group_by("key").min()
+        while True:
+            features, texts = (
+                table.filter(pl.col("key") // 2**32 % thinning == 0) for table in (features, texts)
+            )
+            if max(len(features), len(texts)) <= MOST_FEATURES_COUNTED:
+                break
             thinning *= 2
         days = pl.concat(part.days for part in parts).group_by("day").sum()
-        return cls(days, pl.concat(part.tagged for part in parts), features, thinning)
+        return cls(days, pl.concat(part.tagged for part in parts), features, texts, thinning)
 
 
 def dated(posts: pl.DataFrame, hashtags: list[str]) -> pl.DataFrame:

@@ -30,7 +30,10 @@ def resamples(post_count: int, seed: int, count: int = RESAMPLES) -> Iterator[np
 
 
 def precision_recall_f1(predicted: np.ndarray, truth: np.ndarray, seed: int) -> np.ndarray:
-    """An array of (resamples, 3, ...) from (posts, ...) booleans. An empty denominator gives 0."""
+    """An array of (resamples, 3, ...) from (posts, ...) booleans.
+
+    An empty denominator gives 0, but F1 is NaN where no post has the topic or is given it.
+    """
     truth = np.broadcast_to(truth, predicted.shape)
     marks = (
         np.stack([predicted & truth, predicted, truth], axis=1)
@@ -39,8 +42,24 @@ def precision_recall_f1(predicted: np.ndarray, truth: np.ndarray, seed: int) -> 
     )
     counts = np.vstack([drawn @ marks for drawn in resamples(len(truth), seed)]).astype(float)
     right, chosen, wanted = counts.reshape(-1, 3, *predicted.shape[1:]).swapaxes(0, 1)
-    fractions = ((right, chosen), (right, wanted), (2 * right, chosen + wanted))
-    return np.stack([top / np.maximum(bottom, 1) for top, bottom in fractions], axis=1)
+    f1 = np.where(chosen + wanted, _f1(right, chosen, wanted), np.nan)
+    return np.stack([right / np.maximum(chosen, 1), right / np.maximum(wanted, 1), f1], axis=1)
+
+
+def macro_average(scores: np.ndarray) -> np.ndarray:
+    """The mean of each row of (resamples x topics), over the topics that the resample has."""
+    return np.nansum(scores, axis=1) / np.maximum(np.isfinite(scores).sum(axis=1), 1)
+
+
+def macro_f1(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """The mean F1 of all topics, for choosing a setting on held-out training posts."""
+    return float(
+        _f1(*(marks.sum(axis=0) for marks in (predicted & truth, predicted, truth))).mean()
+    )
+
+
+def _f1(right: np.ndarray, chosen: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return 2 * right / np.maximum(chosen + wanted, 1)
 
 
 def average_precision(
@@ -68,7 +87,8 @@ def precision_at(
     order = np.argsort(-scores, kind="stable")
     starts = np.flatnonzero(opens_run(scores[order]))
     # Further down, no resample's top `k` reaches.
-    stop = int(np.append(starts, len(order))[np.searchsorted(starts, min(2 * k + 100, len(order)))])
+    reach = int(np.searchsorted(drawn.mean(axis=0)[order].cumsum(), 2 * k + 100)) + 1
+    stop = int(np.append(starts, len(order))[np.searchsorted(starts, min(reach, len(order)))])
     order, starts = order[:stop], starts[starts < stop]
     sizes = np.add.reduceat(drawn[:, order], starts, axis=1).astype(float)
     found = np.add.reduceat(drawn[:, order] * truth[order], starts, axis=1)
@@ -78,7 +98,7 @@ def precision_at(
 
 def interval(samples: np.ndarray) -> tuple[float, float]:
     """The 95% interval of a score, from the score followed by its resamples."""
-    low, high = np.percentile(samples[1:], [2.5, 97.5])
+    low, high = np.nanpercentile(samples[1:], [2.5, 97.5])
     return float(low), float(high)
 
 

@@ -11,6 +11,7 @@ from kgtopic.dumps.iris import CATEGORY, canonical, full, iri_of, title_of
 from kgtopic.errors import KgtopicError, listed, suggestion
 
 _VALUES = re.compile(r"VALUES \?(\w+) \{[^{}\n]*\}")
+_NUMBERS = {"depth": ("0", "1", "2"), "whole": ("0", "1")}
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,9 @@ def _term(value: Any, parameter: str) -> str:
 
     if isinstance(value, URIRef):
         return f"<{iri_of(value, '', keep='#%?[]')}>"
-    if parameter == "depth":
-        if str(value) not in ("0", "1", "2"):
-            raise KgtopicError(f"The depth of a query is 0, 1 or 2, not {value!r}.")
+    if allowed := _NUMBERS.get(parameter):
+        if str(value) not in allowed:
+            raise KgtopicError(f"A query's {parameter} is one of {listed(allowed)}, not {value!r}.")
         return str(value)
     if isinstance(value, Literal) or not isinstance(value, str):
         # Servers undo \u escapes before parsing, so a backslash must not be followed by a `u`.

@@ -27,7 +27,7 @@ from kgtopic.endpoint.connection import Endpoint
 from kgtopic.endpoint.queries import load_query
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import whole_file
-from kgtopic.snapshot.embedded import FORMAT_VERSION, LONGEST_DESCRIPTION, Fraction, Roots, Snapshot
+from kgtopic.snapshot.embedded import FORMAT_VERSION, LONGEST_DESCRIPTION, Roots, Snapshot
 from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.store import snapshot_path
 
@@ -102,15 +102,15 @@ class EndpointSnapshot(Snapshot):
         entities = self._ids("Res", self._of_topic("topic-members", roots), "entity")
         return distinct(entities[entities >= 0])
 
-    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> Fraction:
-        """The counts behind the weight of each feature of `Cls`, `Prop` or `Cat`."""
-        return self._fraction(view, self._of_topic(_WEIGHT_QUERIES[view], roots))
+    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> np.ndarray:
+        """The numerator of the weight of each feature of `Cls`, `Prop` or `Cat`."""
+        # The denominators are slow to ask for, and the export has counted them.
+        return self._numerators(view, self._of_topic(_WEIGHT_QUERIES[view], roots, whole=0))
 
-    def sharing_counts(self, entities: np.ndarray) -> Fraction:
-        """For each entity, how many share a category with it, and how many have a category."""
-        rows = list(self._batched("weights-resources", "feature", self.iris("Res", entities)))
-        numerators, denominators = self._fraction("Res", rows)
-        return numerators[entities], denominators[entities]
+    def sharing_counts(self, entities: np.ndarray) -> np.ndarray:
+        """For each entity, how many share a category with it."""
+        rows = self._batched("weights-resources", "feature", self.iris("Res", entities), whole=0)
+        return self._numerators("Res", list(rows))[entities]
 
     def descriptions(self, entities: np.ndarray) -> list[str]:
         """Each entity's short abstract, or else its long one, or an empty string."""
@@ -151,20 +151,17 @@ class EndpointSnapshot(Snapshot):
             shape=(len(ids), self.width(answered[1])),
         )
 
-    def _fraction(self, view: str, rows: list[Row]) -> Fraction:
-        counts = np.zeros((2, self.width(view) + 1), np.int64)
-        features = self._ids(view, rows, "feature")
-        counts[:, features] = [
-            [int(row[part]) for row in rows] for part in ("numerator", "denominator")
-        ]
-        return counts[0, :-1], counts[1, :-1]
+    def _numerators(self, view: str, rows: list[Row]) -> np.ndarray:
+        counts = np.zeros(self.width(view) + 1, np.int64)
+        counts[self._ids(view, rows, "feature")] = [int(row["numerator"]) for row in rows]
+        return counts[:-1]
 
-    def _of_topic(self, query: str, roots: Roots) -> list[Row]:
+    def _of_topic(self, query: str, roots: Roots, **others: Any) -> list[Row]:
         # A query goes two steps down, so a deeper topic starts from categories further down.
         depth = min(roots.depth, QUERY_DEPTH)
         categories = self.topic_categories(Roots(roots.categories, (), roots.depth - depth))
         iris = self.iris("Cat", categories) + self.iris("Cls", np.array(roots.classes, np.int64))
-        return self._rows(query, root=self._spelled(iris), depth=depth) if iris else []
+        return self._rows(query, root=self._spelled(iris), depth=depth, **others) if iris else []
 
     def _ids(self, view: str, rows: list[Row], variable: str) -> np.ndarray:
         spelled = list(dict.fromkeys(row[variable] for row in rows))

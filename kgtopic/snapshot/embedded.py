@@ -30,9 +30,6 @@ LONGEST_DESCRIPTION = 500
 GRAPH_VIEWS = ("Cat", "Prop", "Res", "Cls")
 _SOURCE_OF_VIEW = {"Cls": "instance types", "Cat": "article categories"}
 
-# Numerators and denominators.
-Fraction = tuple[np.ndarray, np.ndarray]
-
 
 @dataclass(frozen=True)
 class Roots:
@@ -152,26 +149,27 @@ class Snapshot:
         is_member[self._members.pairs(self.topic_categories(roots))[1]] = True
         return np.flatnonzero(is_member)
 
-    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> Fraction:
-        """The counts behind the weight of each feature of `Cls`, `Prop` or `Cat`.
+    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> np.ndarray:
+        """The numerator of the weight of each feature of `Cls`, `Prop` or `Cat`.
 
         `entities` are the topic's entities.
         """
         if view == "Cat":
             categories = self.topic_categories(roots)
-            counts = sibling_counts(categories, self._broader, self._narrower, self._members)
-            return counts, np.full(len(counts), len(entities))
+            return sibling_counts(categories, self._broader, self._narrower, self._members)
         if view == "Prop":
-            counts = np.bincount(self._properties.pairs(entities)[1], minlength=self.width(view))
-            return counts, self._arrays["properties.total"]
+            return np.bincount(self._properties.pairs(entities)[1], minlength=self.width(view))
         sizes = np.bincount(self._arrays["entity_profile"][entities])
         profile, ids = self._profile_classes.pairs(np.arange(len(sizes)))
-        return np.bincount(ids, sizes[profile], self.width(view)), self._arrays["classes.total"]
+        return np.bincount(ids, sizes[profile], self.width(view))
 
-    def sharing_counts(self, entities: np.ndarray) -> Fraction:
-        """For each entity, how many share a category with it, and how many have a category."""
-        counts = sharing_counts(entities, self._categories, self._members)
-        return counts, np.full(len(counts), self.counts["entities with a category"])
+    def totals(self, view: str) -> np.ndarray:
+        """How many entities have each feature of `Cls` or `Prop`."""
+        return self._arrays["classes.total" if view == "Cls" else "properties.total"]
+
+    def sharing_counts(self, entities: np.ndarray) -> np.ndarray:
+        """For each entity, how many share a category with it."""
+        return sharing_counts(entities, self._categories, self._members)
 
     def descriptions(self, entities: np.ndarray) -> list[str]:
         """Each entity's short abstract, or an empty string."""

@@ -44,11 +44,12 @@ class TopicGraph:
     def weights(self, view: str, features: np.ndarray) -> np.ndarray:
         """The weight of each of a view's features, before the square root."""
         if view == "Res":
-            return _ratio(*self.snapshot.sharing_counts(features))
+            categorised = self.snapshot.counts["entities with a category"]
+            return self.snapshot.sharing_counts(features) / max(categorised, 1)
         if view not in self._weights:
-            self._weights[view] = _ratio(
-                *self.snapshot.topic_counts(view, self.roots, self.entities)
-            )
+            counts = self.snapshot.topic_counts(view, self.roots, self.entities)
+            totals = len(self.entities) if view == "Cat" else self.snapshot.totals(view)
+            self._weights[view] = counts / np.maximum(totals, 1)
         return self._weights[view][features]
 
     def table(self, entities: np.ndarray | None = None) -> pl.DataFrame:
@@ -108,12 +109,6 @@ def topic_weights(
     topic's entities, or for those linked in `posts`.
     """
     return weight_table(dump, roots, posts, depth).to_pandas()
-
-
-def _ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
-    return np.divide(
-        numerators, denominators, out=np.zeros(len(numerators)), where=denominators > 0
-    )
 
 
 def _near_names(snapshot: Snapshot, view: str, iri: str) -> str:

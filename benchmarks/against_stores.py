@@ -95,7 +95,7 @@ def _weights(dump: str, endpoint: Endpoint) -> None:
             graph.weights(view, np.arange(graph.snapshot.width(view)))
 
     theirs = call(
-        lambda: [endpoint.answer(Query("weights", f"\n{text}"), GRAPH) for text in _GROUPED], 3
+        lambda: [endpoint.table(Query("weights", f"\n{text}"), GRAPH) for text in _GROUPED], 3
     )
     report("Weights of a topic", call(ours, 3), "grouped SPARQL, warm Virtuoso", theirs)
 
@@ -118,7 +118,7 @@ def _features(dump: str, endpoint: Endpoint, scratch: Path) -> None:
         for at in range(0, len(iris), 500):
             values = " ".join(f"<{iri}>" for iri in iris[at : at + 500])
             for pattern in ("?e a ?f", f"?e <{full('dct:subject')}> ?f", "?e ?f ?o"):
-                endpoint.answer(
+                endpoint.table(
                     Query(
                         "features",
                         f"\nSELECT DISTINCT ?e ?f {{ VALUES ?e {{ {values} }} {pattern} }}",

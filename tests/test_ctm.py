@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -65,6 +66,15 @@ def test_every_view_carries_its_clue_and_the_model_is_saved_whole(tiny, demo):
     assert (
         (text_only.predict(new)["score_sport"] > 0.5) == (new["label"] == "sport")
     ).mean() < 0.75
+
+
+def test_a_stored_ctm_of_format_1_scores_as_it_did(own_home):
+    need(why_not_installed("torch"))
+    shutil.copytree(Path(__file__).with_name("stored") / "1", own_home)
+    folder = own_home / "ctm"
+    found = kgtopic.load_model(folder / "ctm.model").predict(folder / "posts.csv")
+    expected = pd.read_csv(folder / "ctm.csv", dtype={"id": str})
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
 
 
 def test_the_encoder_reads_what_the_paper_says(demo):

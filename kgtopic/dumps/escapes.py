@@ -23,7 +23,12 @@ def unescaped(texts: pl.Series) -> pl.Series:
     rows = texts.str.contains("\\", literal=True).arg_true()
     if rows.is_empty():
         return texts
-    return texts.clone().scatter(rows, [_unescape(text) for text in texts.gather(rows)])
+    # The codecs take many texts at once, if none of them holds or spells the mark between them.
+    escaped = texts.gather(rows)
+    plain = _unescape(escaped.str.join("\0").item()).split("\0")
+    return texts.clone().scatter(
+        rows, plain if len(plain) == len(rows) else list(map(_unescape, escaped))
+    )
 
 
 def _unescape(text: str) -> str:

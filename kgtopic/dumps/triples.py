@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from kgtopic.dumps.escapes import decoded, unescaped
@@ -12,7 +13,6 @@ _IRI = rf'<(?:[^\x00-\x20<>"\\\x{{FFFD}}]|{_CODE_POINT})+>'
 _LITERAL = rf""""(?:[^"\\]|\\[tbnrf"'\\]|{_CODE_POINT})*"(?:@[A-Za-z][A-Za-z0-9-]*|\^\^{_IRI})?"""
 _BLANK = r"_:[A-Za-z0-9_.-]+"
 _FROM_OBJECT = rf"(?:{_IRI}|{_LITERAL}|{_BLANK})[ \t]*(?:{_IRI}[ \t]*)?\.[ \t\r]*(?:#.*)?$"
-_USUAL_TRIPLE = rf"^{_IRI} {_IRI} {_FROM_OBJECT}"
 _HARMLESS = rf"^\s*(?:#|$)|^{_BLANK}[ \t]*{_IRI}[ \t]*{_FROM_OBJECT}"
 
 
@@ -32,17 +32,18 @@ class Triples:
 def parse_triples(chunk: bytes) -> Triples:
     """Split whole lines into terms."""
     lines = _lines(chunk.removeprefix(b"\xef\xbb\xbf"))
-    is_triple = lines.str.contains(_USUAL_TRIPLE)
-    others = (~is_triple).arg_true()
+    terms = _split(lines)
+    is_triple = _is_valid(terms)
+    if is_triple.all():
+        return Triples(terms, len(lines), [])
+    others = np.flatnonzero(~is_triple)
     # The few lines with other white space are brought to the usual form.
     respaced = lines.gather(others).str.replace(r"^[ \t]*(<[^>]*>)[ \t]*(<[^>]*>)[ \t]*", "$1 $2 ")
-    is_usual = respaced.str.contains(_USUAL_TRIPLE)
-    if is_usual.any():
-        lines, is_triple = lines.scatter(others, respaced), is_triple.scatter(others, is_usual)
-    bad_lines = others.filter(~is_usual & ~respaced.str.contains(_HARMLESS))
-    terms = (lines.filter(is_triple) if len(others) else lines).str.splitn(" ", 3).struct.unnest()
-    terms.columns = ["subject", "predicate", "rest"]
-    return Triples(terms, len(lines), bad_lines.to_list())
+    is_triple[others] = is_mended = _is_valid(_split(respaced))
+    if is_mended.any():
+        terms = _split(lines.scatter(others, respaced))
+    bad_lines = others[~is_mended & ~respaced.str.contains(_HARMLESS).to_numpy()]
+    return Triples(terms.filter(is_triple), len(lines), bad_lines.tolist())
 
 
 def is_resource(terms: pl.Series) -> pl.Series:
@@ -69,6 +70,21 @@ def literals_in(rests: pl.Series) -> pl.Series:
     """The text of each literal."""
     quoted = rests.str.extract(r'^"(?:[^"\\]|\\.)*"', 0)
     return unescaped(quoted.str.strip_prefix('"').str.strip_suffix('"'))
+
+
+def _split(lines: pl.Series) -> pl.DataFrame:
+    terms = lines.str.splitn(" ", 3).struct.unnest().fill_null("")
+    terms.columns = ["subject", "predicate", "rest"]
+    return terms
+
+
+def _is_valid(terms: pl.DataFrame) -> np.ndarray:
+    """Subjects come in runs and predicates are few, so each is checked once."""
+    runs, predicates = terms["subject"].rle().struct.unnest(), terms["predicate"].unique()
+    is_valid = np.repeat(runs["value"].str.contains(f"^{_IRI}$").to_numpy(), runs["len"].to_numpy())
+    if len(invalid := predicates.filter(~predicates.str.contains(f"^{_IRI}$"))):
+        is_valid &= ~terms["predicate"].is_in(invalid.implode()).to_numpy()
+    return is_valid & terms["rest"].str.contains(f"^{_FROM_OBJECT}").to_numpy()
 
 
 def _before_closing(terms: pl.Series) -> pl.Series:

@@ -2,8 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -102,23 +104,34 @@ class Facts:
         self.page_links = LinkCounter()
         self.anchors = AnchorCounter()
         self.sources: list[dict[str, Any]] = []
+        self._meanings: dict[str, tuple[int, bool, str]] = {}
 
     def read(self, paths: Sequence[Path]) -> None:
-        """Read dump files."""
+        """Read dump files. One is begun while the last is being finished."""
+
+        def parsed(read: tuple[Path, bytes, int]) -> tuple[Path, _Chunk, int]:
+            return read[0], self._parse(read[1]), read[2]
+
+        # An empty file has a chunk too, so that it is recorded.
+        reads = ((p, *read) for p in paths for read in chain([(b"", 0)], line_chunks(p)))
         with progress.task("Reading", sum(path.stat().st_size for path in paths)) as advance:
-            for path in paths:
+            for path, chunks in groupby(in_threads(parsed, reads), itemgetter(0)):
                 source = {"path": str(path.resolve()), "sha256": sources.checksum(path)}
-                self.sources.append(source | self._read_file(path, advance))
+                self.sources.append(source | self._keep_file(path, chunks, advance))
 
     def take(self, role: str) -> list[np.ndarray]:
         """Hand over the pieces of a role, so that their memory can go as they are used."""
         return self.pairs.pop(role, [])
 
-    def _read_file(self, path: Path, advance: Callable[[float], None]) -> dict[str, Any]:
+    def _keep_file(
+        self,
+        path: Path,
+        chunks: Iterable[tuple[Path, _Chunk, int]],
+        advance: Callable[[float], None],
+    ) -> dict[str, Any]:
         lines = triple_count = bad_count = 0
         bad_lines: list[int] = []
-        parsed = in_threads(lambda read: (self._parse(read[0]), read[1]), line_chunks(path))
-        for chunk, stored_bytes in parsed:
+        for _, chunk, stored_bytes in chunks:
             self._keep(chunk)
             bad_lines += [lines + 1 + n for n in chunk.bad_lines[: BAD_LINES_KEPT - len(bad_lines)]]
             bad_count += len(chunk.bad_lines)
@@ -151,8 +164,9 @@ class Facts:
         parsed = triples.parse_triples(lines)
         chunk = _Chunk(parsed.line_count, parsed.terms.height, parsed.bad_lines)
         is_page = triples.is_resource(parsed.terms["subject"])
-        chunk.hierarchy = _hierarchy_in(parsed.terms.filter(~is_page))
-        terms = parsed.terms if is_page.all() else parsed.terms.filter(is_page)
+        terms = parsed.terms
+        if not is_page.all():
+            chunk.hierarchy, terms = _hierarchy_in(terms.filter(~is_page)), terms.filter(is_page)
         if terms.is_empty():
             return chunk
 
@@ -164,12 +178,8 @@ class Facts:
 
         spellings = Interner()
         spelling = spellings.ids(terms["predicate"])
-        predicates = canonical_iris(triples.iris_in(spellings.strings()))
-        is_property = np.array([not is_bookkeeping(predicate) for predicate in predicates])
-        properties = pack(pages, self.predicates.ids(predicates)[spelling])
-        chunk.pairs["properties"] = distinct(properties[is_property[spelling]])
-
-        roles = np.array([role_of(predicate) for predicate in predicates])
+        ids, is_property, roles = self._meanings_of(spellings.strings().to_list())
+        chunk.pairs["properties"] = distinct(pack(pages, ids[spelling])[is_property[spelling]])
         for role in sorted(set(roles[1:].tolist()) - {"ignored"}):
             rows = np.flatnonzero((roles == role)[spelling])
             objects = terms["rest"] if len(rows) == len(terms) else terms["rest"].gather(rows)
@@ -180,6 +190,14 @@ class Facts:
             else:
                 self._add_links(chunk, role, pages[rows], objects)
         return chunk
+
+    def _meanings_of(self, spellings: list[str]) -> Iterable[np.ndarray]:
+        """Each predicate's id, whether it is a property, and its role."""
+        if new := [spelling for spelling in spellings if spelling not in self._meanings]:
+            iris = canonical_iris(triples.iris_in(pl.Series(new)))
+            for spelling, iri, id_ in zip(new, iris, self.predicates.ids(iris), strict=True):
+                self._meanings[spelling] = id_, not is_bookkeeping(iri), role_of(iri)
+        return map(np.array, zip(*map(self._meanings.__getitem__, spellings), strict=True))
 
     def _add_links(self, chunk: _Chunk, role: str, pages: np.ndarray, objects: pl.Series) -> None:
         if role == "types":

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from kgtopic.errors import KgtopicError, listed
 from kgtopic.snapshot import store
 from kgtopic.snapshot.embedded import FORMAT_VERSION, Snapshot
 from kgtopic.snapshot.facts import Facts
-from kgtopic.snapshot.graph import Pages, classify_pages, graph_arrays
+from kgtopic.snapshot.graph import Pages, classify_pages, entity_arrays, graph_arrays
 from kgtopic.snapshot.indexing import index_arrays
 from kgtopic.snapshot.tables import Arrays, under
 
@@ -73,15 +74,16 @@ def compile_dump(files: Sequence[Path]) -> tuple[Header, Arrays]:
             f"Found no usable triple in {listed(files)}. A dump has one triple on each line, "
             "with full IRIs."
         )
-    with progress.task("Indexing", 4) as advance:
+    with progress.task("Indexing", 4) as advance, ThreadPoolExecutor(1) as background:
         missing = _missing(facts)
         pages = classify_pages(facts)
         if not any((pages.entity[pairs >> 32] >= 0).any() for pairs in facts.take("labels")):
             raise NoLabelsError(files)
         advance(1)
-        graph = graph_arrays(facts, pages)
+        graph = background.submit(graph_arrays, facts, pages)
+        arrays = entity_arrays(facts, pages)
         advance(1)
-        arrays = graph | under("names", index_arrays(facts, pages, graph))
+        arrays |= under("names", index_arrays(facts, pages, arrays)) | graph.result()
         advance(2)
     header = {"identity": _identity(arrays), "counts": _counts(facts, pages, arrays)}
     return header | {"missing": missing, "sources": facts.sources}, arrays

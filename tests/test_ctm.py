@@ -68,13 +68,47 @@ def test_every_view_carries_its_clue_and_the_model_is_saved_whole(tiny, demo):
     ).mean() < 0.75
 
 
-def test_a_stored_ctm_of_format_1_scores_as_it_did(own_home):
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_stored_ctm_scores_as_it_did(own_home, version):
     need(why_not_installed("torch"))
-    shutil.copytree(Path(__file__).with_name("stored") / "1", own_home)
-    folder = own_home / "ctm"
+    stored = Path(__file__).with_name("stored")
+    shutil.copytree(stored / "1", own_home)
+    folder = stored / version / "ctm"
     found = kgtopic.load_model(folder / "ctm.model").predict(folder / "posts.csv")
     expected = pd.read_csv(folder / "ctm.csv", dtype={"id": str})
     pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
+
+
+@pytest.mark.parametrize("worth", [0.5, -0.5])
+def test_towers_are_weighed_by_their_worth_on_held_out_posts(worth):
+    from kgtopic.classifiers.ctm.calibration import Calibration
+
+    random = np.random.default_rng(0)
+    content, author, noise = *random.normal(size=(2, 4000, 5)), random.logistic(size=(4000, 5))
+    truth = 2 * content + worth * author - 1 + noise > 0
+    slopes = Calibration.fit({"content": content, "author": author}, truth).slopes
+    expected = {"content": 2, "author": worth} if worth > 0 else {"content": 2}
+    assert slopes == pytest.approx(expected, abs=0.15)
+
+
+def test_bios_that_only_tell_training_authors_apart_do_not_sway_new_ones(tiny):
+    def posts(authors, seed):
+        random = np.random.default_rng(seed)
+        for author in authors:
+            side, bio = author % 2, " ".join(random.choice(list("abcdefghijklmnop"), 4))
+            for says_it in random.random(6) < 0.85:
+                word = ["goal", "flood"][side if says_it else 1 - side]
+                yield {
+                    "text": f"{word} {random.integers(10**5)}",
+                    "label": ["sport", "disaster"][side],
+                    "author": f"a{author}",
+                    "author_bio": bio,
+                }
+
+    model = kgtopic.train(list(posts(range(300), 0)), graph=False, options={"epochs": 6}, **tiny)
+    new = pd.DataFrame(posts(range(300, 400), 1))
+    says_sport = model.predict(new)["score_sport"] > 0.5
+    assert (says_sport == new["text"].str.startswith("goal")).mean() > 0.97
 
 
 def test_the_encoder_reads_what_the_paper_says(demo):

@@ -26,7 +26,7 @@ from kgtopic.views.inputs import Inputs
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CTM_FIELDS = ("author", "link_title", "link_description", "media", "author_name", "author_bio")
 
 

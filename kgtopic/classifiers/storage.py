@@ -17,6 +17,7 @@ _MODULES = {
     "Drift": "classifiers.drift",
     "DriftGauge": "classifiers.drift",
     "Durable": "classifiers.durable",
+    "EntityView": "classifiers.ctm.texts",
     "Likeness": "classifiers.vectors",
     "NameModel": "classifiers.durable",
     "PaperModel": "classifiers.paper_models",

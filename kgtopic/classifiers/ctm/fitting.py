@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from kgtopic.classifiers import linear
+from kgtopic.classifiers.ctm.calibration import Calibration
 from kgtopic.classifiers.ctm.learner import Ctm, tower_ids
 from kgtopic.classifiers.ctm.loop import Stage, class_weights, fine_tune
 from kgtopic.classifiers.ctm.network import StoredTransformer, Tower, device_named, torch
 from kgtopic.classifiers.ctm.options import CtmOptions
-from kgtopic.classifiers.ctm.texts import view_texts, weak_labels
+from kgtopic.classifiers.ctm.texts import ENTITY_VIEW, content_texts, view_texts, weak_labels
 from kgtopic.classifiers.model import fields_for
 from kgtopic.classifiers.targets import Recipe, Targets
 from kgtopic.posts.reader import PostReader
@@ -32,7 +33,8 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
         inputs = Inputs(pl.concat([inputs.posts, chatter], how="diagonal"), inputs.snapshot)
     truth = np.pad(targets.matrix, [(0, len(chatter)), (0, 0)])
     views = [view for view in options.views if (view_texts(inputs, view) != "").any()]
-    held_out = _held_out(inputs.posts, recipe.seed)
+    authors = _authors(inputs)
+    held_out = _held_out(authors, recipe.seed)
     train = np.flatnonzero(~held_out)
 
     with torch.random.fork_rng([]):
@@ -43,47 +45,68 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
             for name, encoder in encoders.items()
             if name in ("content", *views)
         }
-        shares = (truth[train].sum(axis=0) + 0.5) / (len(train) + 1)
-        unweighting = -np.log(class_weights(truth[train]))
-        towers["content"].head.bias.data = torch.tensor(
-            linear.log_odds(shares) - unweighting, dtype=torch.float32
-        )
-
-        ids = tower_ids(towers, inputs, views)
-        stages = [
-            Stage(
-                "labels",
-                {name: [rows[at] for at in train] for name, rows in ids.items()},
-                truth[train],
-                options.epochs,
-            )
-        ]
+        ids = tower_ids(towers, inputs, views, ENTITY_VIEW)
+        content = [ids["content"][at] for at in train]
+        stages = [Stage("labels", "content", content, truth[train], options.epochs)]
+        if with_author := [at for at in train.tolist() if "author" in ids and ids["author"][at]]:
+            by_author = _by_author(authors, ids["author"], truth, with_author)
+            stages.append(Stage("authors", "author", *by_author, options.epochs))
+        starts = {stage.tower: _starting_logits(stage.truth) for stage in stages}
+        towers = {name: towers[name] for name in starts}
+        for name, tower in towers.items():
+            tower.head.bias.data = starts[name].clone()
         if len(weak):
-            weak_ids = tower_ids(
-                {"content": towers["content"]}, Inputs(weak, inputs.snapshot), views
+            separator = towers["content"].separator
+            texts = content_texts(Inputs(weak, inputs.snapshot), views, separator)
+            weak_ids = towers["content"].token_ids(texts)
+            stages.insert(
+                0, Stage("rules", "content", weak_ids, weak_truth, options.pretraining_epochs)
             )
-            stages.insert(0, Stage("rules", weak_ids, weak_truth, options.pretraining_epochs))
         fine_tune(torch.nn.ModuleDict(towers).to(device), stages, options, recipe.seed)
+    if "author" in towers:
+        # It adds only what an author changes: the topics' shares are in the other tower's logits.
+        towers["author"].head.bias.data -= starts["author"].to(device)
 
-    scale, biases, threshold = 1.0, unweighting, 0.5
-    if held_out.any():
-        posts = np.flatnonzero(held_out)
-        logits = (
-            sum(tower.logits([ids[name][at] for at in posts]) for name, tower in towers.items())
-            + unweighting
-        )
-        scale, shift = _calibration(logits, truth[posts])
-        biases = scale * unweighting + shift
-        threshold = linear.best_threshold(
-            linear.probabilities(scale * logits + shift, False), truth[posts]
-        )
+    posts, unweighting = np.flatnonzero(held_out), -np.log(class_weights(truth[train]))
+    logits = {name: towers[name].logits([ids[name][at] for at in posts]) for name in towers}
+    logits["content"] += unweighting
+    return _calibrated(towers, views, unweighting, Calibration.fit(logits, truth[posts]))
+
+
+def _calibrated(
+    towers: dict[str, Tower], views: list[str], unweighting: np.ndarray, calibration: Calibration
+) -> Ctm:
+    scale = calibration.slopes["content"]
+    for name, slope in calibration.slopes.items():
+        for parameter in towers[name].head.parameters():
+            parameter.data *= slope / scale
     return Ctm(
-        {name: StoredTransformer.of(tower) for name, tower in towers.items()},
-        views,
+        {name: StoredTransformer.of(towers[name]) for name in calibration.slopes},
+        [view for view in views if view != "author" or view in calibration.slopes],
         scale,
-        biases,
-        threshold,
+        scale * unweighting + calibration.shift,
+        calibration.threshold,
+        ENTITY_VIEW,
     )
+
+
+def _by_author(
+    authors: pl.Series, ids: list[list[int]], truth: np.ndarray, posts: list[int]
+) -> tuple[list[list[int]], np.ndarray]:
+    """Each author once, with their topics' shares, so that the busiest are not learned by heart."""
+    groups = (
+        pl.DataFrame({"author": authors.gather(posts), "post": posts})
+        .group_by("author", maintain_order=True)
+        .agg("post")["post"]
+        .to_list()
+    )
+    return [ids[own[-1]] for own in groups], np.array([truth[own].mean(axis=0) for own in groups])
+
+
+def _starting_logits(truth: np.ndarray) -> torch.Tensor:
+    """The best guess, under the class weights, of a tower that has read nothing."""
+    shares = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
+    return torch.tensor(linear.log_odds(shares) + np.log(class_weights(truth)), dtype=torch.float32)
 
 
 def _by_rules(
@@ -119,17 +142,14 @@ def _by_rules(
     return pool.filter(is_weak), truth[is_weak], chatter
 
 
-def _held_out(posts: pl.DataFrame, seed: int) -> np.ndarray:
+def _authors(inputs: Inputs) -> pl.Series:
+    """Who wrote each post: by handle, else by name and bio; else each text has its own author."""
+    described = view_texts(inputs, "author").replace("", None)
+    handle = pl.col("author").str.to_lowercase()
+    return inputs.posts.select(pl.coalesce(handle, described, "text")).to_series()
+
+
+def _held_out(authors: pl.Series, seed: int) -> np.ndarray:
     """The posts of a tenth of the authors, which calibrate and are not trained on; or none."""
-    authors = posts.select(pl.coalesce(pl.col("author").str.to_lowercase(), "text")).to_series()
     held_out = (draws(authors, seed) < HELD_OUT_SHARE).to_numpy()
-    return held_out & (FEWEST_HELD_OUT <= held_out.sum() < len(posts) / 2)
-
-
-def _calibration(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """One slope and one shift for all topics, most of which have too few posts for their own."""
-    cells = logits.reshape(-1, 1)
-    slope, shift = linear.fit_linear(
-        cells, truth.reshape(-1, 1), np.ones_like(cells), False, 10
-    ).ravel()
-    return (float(slope), float(shift)) if slope > 0 else (1.0, 0.0)
+    return held_out & (FEWEST_HELD_OUT <= held_out.sum() < len(authors) / 2)

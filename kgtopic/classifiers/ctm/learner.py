@@ -2,30 +2,31 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kgtopic.classifiers.ctm.network import StoredTransformer, Tower
-from kgtopic.classifiers.ctm.texts import content_texts, view_texts
+from kgtopic.classifiers.ctm.texts import EntityView, content_texts, view_texts
 from kgtopic.classifiers.linear import probabilities
 from kgtopic.views.inputs import Inputs
 
 # PyTorch uses every core for one batch, so batches take turns.
 _turn = threading.Lock()
+_ENTITIES_OF_FORMAT_1 = EntityView(threshold=0.4, most=3, length=150)
 
 
 def tower_ids(
-    towers: Mapping[str, Tower], inputs: Inputs, views: Sequence[str]
+    towers: Mapping[str, Tower], inputs: Inputs, views: Sequence[str], entities: EntityView
 ) -> dict[str, list[list[int]]]:
     """The tokens that each tower reads of each post."""
     return {
         name: tower.token_ids(
             view_texts(inputs, "author").to_list()
             if name == "author"
-            else content_texts(inputs, views, tower.separator)
+            else content_texts(inputs, views, tower.separator, entities)
         )
         for name, tower in towers.items()
     }
@@ -40,9 +41,10 @@ class Ctm:
     scale: float
     biases: np.ndarray
     threshold: float
+    entities: EntityView = _ENTITIES_OF_FORMAT_1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ctm, (self.stored, self.read_views, self.scale, self.biases, self.threshold)
+        return Ctm, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
     def views(self) -> list[str]:
@@ -52,7 +54,7 @@ class Ctm:
     def scores(self, inputs: Inputs) -> np.ndarray:
         """A (posts x topics) matrix of probabilities."""
         with _turn:
-            ids = tower_ids(self._towers, inputs, self.read_views)
+            ids = tower_ids(self._towers, inputs, self.read_views, self.entities)
             logits = sum(tower.logits(ids[name]) for name, tower in self._towers.items())
         return probabilities(self.scale * logits + self.biases, is_exclusive=False)
 

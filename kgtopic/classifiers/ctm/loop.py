@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -27,17 +27,18 @@ _SORTED_BATCHES = 50
 
 @dataclass(frozen=True)
 class Stage:
-    """Posts to train on: tokens for each tower that takes part, and a (posts x topics) truth."""
+    """Texts to train a tower on: their tokens, and a (texts x topics) truth."""
 
     name: str
-    ids: Mapping[str, Sequence[list[int]]]
+    tower: str
+    ids: Sequence[list[int]]
     truth: np.ndarray
     epochs: int
 
     def batches(self, size: int, seed: int) -> list[np.ndarray]:
         """Every epoch's batches. Posts of like length go together, which saves padding."""
         random = np.random.default_rng(seed)
-        lengths = np.array(list(map(len, self.ids["content"])))
+        lengths = np.array(list(map(len, self.ids)))
         batches = []
         for _ in range(self.epochs):
             shuffled, epoch = random.permutation(len(lengths)), []
@@ -65,7 +66,7 @@ def fine_tune(
         rate = options.learning_rate or 0.04 / tower.head.in_features
         groups += [
             {"params": tower.encoder.parameters(), "peak": rate},
-            {"params": tower.head.parameters(), "peak": HEAD_SPEED * rate},
+            {"params": [*tower.head.parameters(), tower.attention], "peak": HEAD_SPEED * rate},
         ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     steps = [
@@ -88,9 +89,7 @@ def fine_tune(
             torch.manual_seed(seed << 32 | step)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * min(share_done / 0.1, (1 - share_done) / 0.9)
-            logits = torch.stack(
-                [towers[name]([ids[at] for at in batch]) for name, ids in stage.ids.items()]
-            ).sum(0)
+            logits = towers[stage.tower]([stage.ids[at] for at in batch])
             truth = torch.tensor(stage.truth[batch], dtype=torch.float32, device=device)
             optimiser.zero_grad()
             torch.nn.functional.binary_cross_entropy_with_logits(

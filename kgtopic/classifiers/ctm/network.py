@@ -28,6 +28,8 @@ class Tower(torch.nn.Module):
         super().__init__()
         self.encoder = encoder
         self.head = torch.nn.Linear(encoder.config.hidden_size, topics)
+        # Zeros weigh all tokens alike, as a model of format 1 does, which lacks this.
+        self.attention = torch.nn.Parameter(torch.zeros_like(self.head.weight))
         self.tokenizer = tokenizer
         self.separator = separator
 
@@ -52,7 +54,7 @@ class Tower(torch.nn.Module):
         ]
 
     def forward(self, ids: Sequence[list[int]]) -> torch.Tensor:
-        """The head on the mean of each text's token vectors."""
+        """The head on each token, averaged with weights that each topic learns for itself."""
         device, longest = self.head.weight.device, max(1, *map(len, ids))
         padding = self.encoder.config.pad_token_id or 0
         tokens = torch.tensor(
@@ -61,7 +63,8 @@ class Tower(torch.nn.Module):
         lengths = torch.tensor(list(map(len, ids)), device=device)[:, None]
         mask = torch.arange(longest, device=device) < lengths.clamp(min=1)
         vectors = self.encoder(input_ids=tokens, attention_mask=mask.long()).last_hidden_state
-        return self.head((vectors * mask[..., None]).sum(1) / lengths.clamp(min=1)) * (lengths > 0)
+        shares = (vectors @ self.attention.T).masked_fill(~mask[..., None], -torch.inf).softmax(1)
+        return (self.head(vectors) * shares).sum(1) * (lengths > 0)
 
     @torch.no_grad()
     def logits(self, ids: Sequence[list[int]]) -> np.ndarray:
@@ -106,7 +109,8 @@ class StoredTransformer:
                 self.separator,
                 len(self.weights["head.bias"]),
             )
-        tower.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        stored = {name: torch.tensor(array) for name, array in self.weights.items()}
+        tower.load_state_dict({"attention": tower.attention.data} | stored)
         return tower.to(device_named(""))
 
 

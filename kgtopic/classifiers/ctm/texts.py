@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,25 @@ from kgtopic.views.descriptions import described
 from kgtopic.views.inputs import Inputs
 
 LINK_DESCRIPTION_LENGTH = 100
-MOST_ENTITIES, ENTITY_DESCRIPTION_LENGTH = 3, 150
 
 
-def view_texts(inputs: Inputs, view: str) -> pl.Series:
+@dataclass(frozen=True)
+class EntityView:
+    """The `most` surest entities that score `threshold`, each in `length` characters."""
+
+    threshold: float
+    most: int
+    length: int
+
+
+# A description opens with a name, which tells most; more of it drowns a short post.
+ENTITY_VIEW = EntityView(threshold=0.2, most=4, length=80)
+
+
+def view_texts(inputs: Inputs, view: str, entities: EntityView = ENTITY_VIEW) -> pl.Series:
     """Each post's text in one view, in lower case; empty where the post lacks the view."""
     if view == "entities":
-        texts = _entity_descriptions(inputs)
+        texts = _entity_descriptions(inputs, entities)
     elif view == "media":
         cells = inputs.posts["media"].to_list()
         texts = pl.Series(
@@ -45,9 +58,11 @@ def view_texts(inputs: Inputs, view: str) -> pl.Series:
     return texts.str.to_lowercase().str.strip_chars()
 
 
-def content_texts(inputs: Inputs, views: Sequence[str], separator: str) -> list[str]:
+def content_texts(
+    inputs: Inputs, views: Sequence[str], separator: str, entities: EntityView = ENTITY_VIEW
+) -> list[str]:
     """The text, and after separators the link, the media and the entities."""
-    columns = [view_texts(inputs, view) for view in ("text", *views) if view != "author"]
+    columns = [view_texts(inputs, view, entities) for view in ("text", *views) if view != "author"]
     return [f" {separator} ".join(parts) for parts in zip(*columns, strict=True)]
 
 
@@ -63,23 +78,23 @@ def weak_labels(texts: pl.Series, topics: Mapping[str, Topic], labels: Sequence[
     return matrix
 
 
-def _entity_descriptions(inputs: Inputs) -> pl.Series:
+def _entity_descriptions(inputs: Inputs, view: EntityView) -> pl.Series:
     texts = pl.Series([""] * len(inputs), dtype=pl.String)
     if not inputs.snapshot:
         return texts
-    links = inputs.sure_links
+    links = inputs.links.where(inputs.links.score >= view.threshold)
     surest = (
         pl.DataFrame({"post": links.post, "entity": links.entity, "score": links.score})
         .sort("post", -pl.col("score"), "entity")
         .unique(["post", "entity"], maintain_order=True, keep="first")
         .group_by("post", maintain_order=True)
-        .head(MOST_ENTITIES)
+        .head(view.most)
     )
     descriptions = pl.Series(
         described(surest["entity"].to_numpy(), inputs.snapshot), dtype=pl.String
     )
     joined = (
-        surest.with_columns(text=descriptions.str.head(ENTITY_DESCRIPTION_LENGTH))
+        surest.with_columns(text=descriptions.str.head(view.length))
         .group_by("post", maintain_order=True)
         .agg(pl.col("text").str.join("; "))
     )

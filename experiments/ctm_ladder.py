@@ -70,6 +70,8 @@ def models(train: pl.DataFrame, topics: dict, dump: str) -> Iterator[tuple[str, 
                     **shared,
                 ),
             )
+    if not topics:
+        yield "CTM, all defaults", kgtopic.train(train, model="ctm", **shared)
 
 
 def rows(train: pl.DataFrame, test: pl.DataFrame, topics: dict, dump: str) -> Iterator[dict]:

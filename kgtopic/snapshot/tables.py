@@ -1,7 +1,7 @@
 """The three structures that a snapshot's arrays form: lists of ids, strings, and sets of keys."""
 
 import hashlib
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -109,7 +109,10 @@ class Strings:
         self._codec = pa.Codec("zstd")
         self._recent_block = lru_cache(maxsize=64)(self._block)
         self._recent_string = lru_cache(maxsize=1 << 17)(self._string)
-        self._first_in_block = lru_cache(maxsize=None)(lambda block: self._block(block)[0])
+        self._recent_bytes = lru_cache(maxsize=64)(self._bytes)
+        self._first_in_block = lru_cache(maxsize=None)(
+            lambda block: self._recent_bytes(block).partition(b"\0")[0]
+        )
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -132,20 +135,26 @@ class Strings:
         return np.array([positions[string] for string in wanted], np.int64)
 
     def _position(self, string: str) -> int:
-        block = bisect_right(range(len(self._firsts) - 1), string, key=self._first_in_block) - 1
-        strings = self._recent_block(block) if block >= 0 else []
-        place = bisect_left(strings, string)
-        return self._firsts[block] + place if strings[place : place + 1] == [string] else -1
+        # UTF-8 sorts as its text does, so no block need be decoded.
+        wanted = string.encode(errors="surrogatepass")
+        block = bisect_right(range(len(self._firsts) - 1), wanted, key=self._first_in_block) - 1
+        if block < 0 or b"\0" in wanted:
+            return -1
+        plain = b"\0" + self._recent_bytes(block)
+        place = plain.find(b"\0%b\0" % wanted)
+        return self._firsts[block] + plain.count(0, 0, place) if place >= 0 else -1
 
     def _string(self, position: int) -> str:
         block = bisect_right(self._firsts, position) - 1
         return self._recent_block(block)[position - self._firsts[block]]
 
     def _block(self, block: int) -> list[str]:
+        return self._bytes(block).decode().split("\0")[:-1]
+
+    def _bytes(self, block: int) -> bytes:
         start, end = self._arrays["offsets"][block : block + 2]
         size = int(self._arrays["plain_sizes"][block])
-        plain = self._codec.decompress(self._arrays["blocks"][start:end], size, asbytes=True)
-        return plain.decode().split("\0")[:-1]
+        return self._codec.decompress(self._arrays["blocks"][start:end], size, asbytes=True)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The 19 polynomial-kernel SVMs of Cano, He and Alani, on kernels that their blocks share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -26,7 +26,8 @@ PAPER_MODELS: dict[str, tuple[Part, ...]] = {WORDS: (WORDS_PART,)} | {
 }
 
 # Of settings that validate equally well, the first is taken.
-GRID = tuple(product((1, 2, 3), (1.0, 0.1, 10.0)))
+DEGREES, COSTS = (1, 2, 3), (1.0, 0.1, 10.0)
+GRID = tuple(product(DEGREES, COSTS))
 TUNING_FOLDS = 3
 MOST_FALSE_ALARMS = 0.6
 
@@ -112,8 +113,9 @@ class Svm:
         sample = np.random.default_rng(seed).permutation(len(is_positive))[:most_posts]
         truth = is_positive[sample]
         if min(truth.sum(), (~truth).sum()) >= TUNING_FOLDS:
-            within = reduce(np.add, products)[np.ix_(sample, sample)]
-            merits = [_merit(held_out_margins(within, truth, *s) > 0, truth) for s in GRID]
+            within = reduce(np.add, products).take(sample, 0).take(sample, 1)
+            margins = np.vstack([held_out_margins(within, truth, d, COSTS) for d in DEGREES])
+            merits = [_merit(of_setting > 0, truth) for of_setting in margins]
             degree, cost = GRID[int(np.argmax(merits))]
         return cls.of_kernel(polynomial(products, degree), is_positive, degree, cost)
 
@@ -137,15 +139,17 @@ def stratified_folds(classes: np.ndarray, count: int) -> np.ndarray:
 
 
 def held_out_margins(
-    products: np.ndarray, is_positive: np.ndarray, degree: int, cost: float
+    products: np.ndarray, is_positive: np.ndarray, degree: int, costs: Sequence[float]
 ) -> np.ndarray:
-    """Each post's margin from an SVM that was solved without its fold."""
+    """For each cost, each post's margin from an SVM that was solved without its fold."""
     kernel = polynomial([products], degree)
     folds = stratified_folds(is_positive, TUNING_FOLDS)
-    margins = np.zeros(len(folds))
+    margins = np.zeros((len(costs), len(folds)))
     for fold in range(TUNING_FOLDS):
         train = folds != fold
-        columns = kernel[:, train]
-        svm = Svm.of_kernel(columns[train], is_positive[train], degree, cost)
-        margins[~train] = columns[~train] @ svm.coefficients + svm.intercept
+        columns = kernel.compress(train, axis=1)
+        inside, outside = columns[train], columns[~train]
+        for row, cost in enumerate(costs):
+            svm = Svm.of_kernel(inside, is_positive[train], degree, cost)
+            margins[row, ~train] = outside @ svm.coefficients + svm.intercept
     return margins

@@ -171,7 +171,7 @@ def _fit_topic(
         svm = Svm.tuned(own, truth, seed, TUNING_POSTS)
         can_hold_out = min(map(len, drawn)) >= TUNING_FOLDS
         margins = (
-            held_out_margins(np.sum(own, axis=0), truth, svm.degree, svm.cost)
+            held_out_margins(np.sum(own, axis=0), truth, svm.degree, [svm.cost])[0]
             if can_hold_out
             else svm.margins(own)
         )

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyoxigraph
 import pytest
 from hypothesis import given
@@ -34,6 +35,7 @@ from kgtopic.dumps.canonical import canonical_iris
 from kgtopic.dumps.iris import canonical
 from kgtopic.dumps.triples import iris_in, literals_in, parse_triples
 from kgtopic.snapshot.diff import entity_facts
+from kgtopic.snapshot.tables import Strings, StringsWriter
 
 pytestmark = pytest.mark.usefixtures("own_home")
 LOAD = [sys.executable, "-m", "kgtopic", "dump", "load", "x", "--date", "2020-01-01"]
@@ -224,3 +226,18 @@ def test_one_iri_and_many_are_respelled_alike(pieces):
 
     iri = R + "".join(pieces)
     assert canonical_iris(pl.Series([iri])).to_list() == [canonical(iri)]
+
+
+@given(st.lists(st.text(), max_size=6))
+def test_many_literals_are_unescaped_each_as_it_was_written(texts):
+    written = pl.Series([str(pyoxigraph.Literal(text)) for text in texts], dtype=pl.String)
+    assert literals_in(written).to_list() == texts
+
+
+@given(*[st.lists(st.text("ab\0é\U0001f30a\uffff", max_size=3))] * 2)
+def test_sorted_strings_are_found_as_in_a_list(stored, asked):
+    stored = sorted({string for string in stored if "\0" not in string})
+    writer = StringsWriter(block_size=3)
+    writer.extend(pl.Series(stored, dtype=pl.String))
+    expected = [stored.index(string) if string in stored else -1 for string in asked + stored]
+    assert Strings(writer.arrays()).find(asked + stored).tolist() == expected

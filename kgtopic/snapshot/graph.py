@@ -89,7 +89,7 @@ def renumbered(pieces: list[np.ndarray], rows: np.ndarray, ids: np.ndarray) -> n
 
 
 def graph_arrays(facts: Facts, pages: Pages) -> Arrays:
-    """The titles, categories and properties."""
+    """The titles and categories, which take little memory to number."""
     titles = pages.titles
     categories = renumbered(facts.take("categories"), pages.entity, pages.category)
     broader = renumbered(facts.take("broader"), pages.category, pages.category)
@@ -103,14 +103,14 @@ def graph_arrays(facts: Facts, pages: Pages) -> Arrays:
         **_lists("category_entities", _flipped(categories), len(pages.categories)),
         **_lists("broader", broader, len(pages.categories)),
         **_lists("narrower", _flipped(broader), len(pages.categories)),
-        **_property_arrays(facts, pages),
     }
 
 
 def entity_arrays(facts: Facts, pages: Pages) -> Arrays:
-    """The classes and descriptions, which the name index is built from."""
+    """The classes, properties and descriptions."""
     return {
         **_class_arrays(facts, pages),
+        **_property_arrays(facts, pages),
         **under("descriptions", facts.descriptions.arrays()),
         "descriptions.position": _description_positions(facts, pages),
     }

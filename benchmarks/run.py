@@ -15,7 +15,7 @@ import against_stores
 from measure import command, kgtopic, peer, report, self_timed
 
 from kgtopic import open_snapshot
-from kgtopic.archive import read_archive
+from kgtopic.snapshot.embedded import FORMAT
 from kgtopic.snapshot.tables import Strings, parts_of
 
 DUMP = "benchmark"
@@ -23,7 +23,7 @@ DUMP = "benchmark"
 
 def linking(posts: Path, scratch: Path) -> None:
     """The peer gets the titles and redirects, but not the shorter names that kgtopic derives."""
-    _, arrays = read_archive(open_snapshot(DUMP).path, "snapshot", 1)
+    arrays = FORMAT.read(open_snapshot(DUMP).path).arrays
     titles = list(Strings(parts_of("entities", arrays)))
     redirects = zip(
         Strings(parts_of("redirects", arrays)), arrays["redirects.entity"].tolist(), strict=True

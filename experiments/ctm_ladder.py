@@ -22,18 +22,9 @@ LADDER = {"text-only BERT": [], "+ author": ["author"], "+ entities": ["author",
 
 
 def stocks(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame, dict]:
-    """2014 against later, with no author shared. Posts that differ only in numbers are copies."""
+    """2014 against later, with no author shared."""
     posts = kgtopic.PostReader(folder / "stocks.parquet").labelled(FIELDS, dated=True)
-    plain = (
-        pl.col("text")
-        .str.replace_all(r"https?://\S+|[@#]\w+|\d", " ")
-        .str.replace_all(r"[^\p{L}]+", " ")
-        .str.strip_chars()
-        .str.head(60)
-    )
-    posts = without_repeats(posts.with_columns(plain, original="text")).with_columns(
-        text="original"
-    )
+    posts = without_repeats(posts)
     train, test = (
         posts.filter((pl.col("date").dt.year() == 2014) == side) for side in (True, False)
     )

@@ -16,7 +16,14 @@ from sklearn.neural_network import MLPClassifier
 from kgtopic.arrays import expand
 from kgtopic.linking.evidence import Evidence, gather_evidence
 from kgtopic.linking.mentions import Case, Mentions, find_mentions
-from kgtopic.linking.scorer import WEIGHTS_PATH, Pairs, Scorer, hopeful_pairs, support
+from kgtopic.linking.scorer import (
+    WEIGHTS_VERSION,
+    Pairs,
+    Scorer,
+    hopeful_pairs,
+    support,
+    weights_path,
+)
 from kgtopic.linking.tag_splitting import split_tags
 from kgtopic.snapshot.names import Casing, NameIndex
 from kgtopic.snapshot.store import open_snapshot
@@ -120,7 +127,7 @@ def fit(tweets: Examples, news: Examples, names: NameIndex) -> Scorer:
 
 
 def save(scorer: Scorer) -> None:
-    """Write the weights where the package reads them, a line for each input."""
+    """Write the next version of the weights, which raising `WEIGHTS_VERSION` puts to use."""
 
     def line(name: str, values: object) -> str:
         return f'"{name}": {json.dumps((np.round(np.asarray(values, float), 3) + 0).tolist())}'
@@ -130,7 +137,9 @@ def save(scorer: Scorer) -> None:
         line(name, getattr(scorer, name))
         for name in ("hidden_bias", "output", "output_bias", "coherence")
     ]
-    WEIGHTS_PATH.write_text(f'{{\n "hidden": {{\n  {hidden}\n }},\n ' + ",\n ".join(rest) + "\n}\n")
+    weights_path(WEIGHTS_VERSION + 1).write_text(
+        f'{{\n "hidden": {{\n  {hidden}\n }},\n ' + ",\n ".join(rest) + "\n}\n"
+    )
 
 
 def main() -> None:

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from kgtopic.archive import read_archive
 from kgtopic.linking.links import Links
-from kgtopic.snapshot.embedded import FORMAT_VERSION, Snapshot
+from kgtopic.snapshot.embedded import FORMAT, Snapshot
 from kgtopic.snapshot.tables import Strings, parts_of
 
 LONGEST_NAME = 8
@@ -19,7 +18,7 @@ class LongestMatch:
     """Of names that read alike, the shortest title wins, and then a redirect."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        _, arrays = read_archive(snapshot.path, "snapshot", FORMAT_VERSION)
+        arrays = FORMAT.read(snapshot.path).arrays
         titles = list(Strings(parts_of("entities", arrays)))
         redirects = Strings(parts_of("redirects", arrays))
         names = [

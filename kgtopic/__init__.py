@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from kgtopic.weights.topic_weights import topic_weights as topic_weights
     from kgtopic.weights.transformer import GraphFeatures as GraphFeatures
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported when first used, so that the command line starts without any library.
 _MODULES = {

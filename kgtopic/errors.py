@@ -15,6 +15,11 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + more if texts else "none"
 
 
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, as in `1 post` and `2,500 posts`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence offering the known names nearest to `name`, or nothing if none is near."""
     spellings = {candidate.casefold(): candidate for candidate in known}

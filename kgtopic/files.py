@@ -1,12 +1,14 @@
 """Writing files that appear whole or not at all."""
 
+import io
 import os
+import re
 import secrets
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 from kgtopic.errors import KgtopicError, listed
 
@@ -48,11 +50,25 @@ def _nameless_file(folder: Path) -> BinaryIO | None:
     return None
 
 
+def harmless(text: str) -> str:
+    """Text without the control characters by which it could drive a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+class _Terminal(io.RawIOBase):
+    """Standard output for results that a person reads as they come."""
+
+    def write(self, data: Any) -> int:
+        sys.stdout.write(harmless(bytes(data).decode(errors="replace")))
+        sys.stdout.flush()
+        return len(data)
+
+
 @contextmanager
 def output_file(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
     """`whole_file`, or standard output for `None` and `-`."""
     if path is None or str(path) == "-":
-        yield sys.stdout.buffer
+        yield cast(BinaryIO, _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
         with whole_file(Path(path)) as file:

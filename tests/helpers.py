@@ -27,14 +27,13 @@ def serving(respond):
             for name, value in ({"Content-Length": len(body)} | dict(headers)).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(b"" if self.command == "HEAD" else body)
 
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
             respond(self)
 
-        def do_POST(self):
-            self.do_GET()
+        do_POST = do_HEAD = do_GET
 
         def log_message(self, *arguments):
             pass

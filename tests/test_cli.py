@@ -1,10 +1,12 @@
 import ast
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pytest
 
 import kgtopic
@@ -196,3 +198,54 @@ def test_a_folder_is_written_again_and_keeps_no_table_of_the_run_before(demo, po
     assert Path("out/summary.csv").exists()
     assert cli(*evaluate, "--protocol", "paper")[0] == 0
     assert (Path("out/summary.csv").exists(), Path("out/mine.csv").exists()) == (False, True)
+
+
+def in_a_process(*words, **settings):
+    command = [sys.executable, "-m", "kgtopic", *map(str, words)]
+    return subprocess.run(command, env=os.environ | settings, capture_output=True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_any_encoding_of_standard_output_will_do(demo, posts, encoding):
+    kgtopic.train(posts.with_columns(pl.col("label") + "→"), epoch=2010, encoder=None).save("model")
+    for words in (["explain", "model", "Ash on Zürnau"], ["dump", "info", "demo-2010"]):
+        done = in_a_process(*words, PYTHONIOENCODING=encoding)
+        assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_no_escape_in_a_label_or_a_post_reaches_the_terminal(demo, posts, cli, monkeypatch):
+    evil = "\x1b]0x\x07\x9b2J"
+    posts.with_columns(pl.col("label", "text") + evil).write_csv("posts.csv")
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: self is sys.stdout, raising=False)
+    for words in (
+        ["train", "posts.csv", "--no-encoder", "-o", "model"],
+        ["predict", "model", "posts.csv", "--top", 1],
+        ["predict", "model", "posts.csv", "--top", 1, "--topic", "none"],
+        ["explain", "model", f"Keravel{evil}"],
+    ):
+        shown = "".join(cli(*words)[1:])
+        assert "]0x" in shown
+        assert not {"\x1b]", "\x07", "\x9b"} & set(re.findall("\x1b]|.", shown))
+
+
+def peak_megabytes(*words):
+    script = (
+        "import sys, pathlib; from kgtopic.cli import main; status = main(); "
+        "print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0]); "
+        "sys.exit(status)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout) / 1024
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_long_posts_take_little_memory_and_one_past_the_limit_is_a_counted_row(demo, posts, cli):
+    kgtopic.train(posts, epoch=2010, encoder=None).save("model")
+    long = " ".join(posts["text"])[:20_000]
+    pl.DataFrame({"text": [long] * 1500}).write_csv("long.csv")
+    assert peak_megabytes("predict", "model", "long.csv", "-o", "scores.csv") < 1200
+    pl.DataFrame({"text": ["Keravel", "a, b\n" * 40_000, "Wandrek"]}).write_csv("over.csv")
+    status, output, messages = cli("predict", "model", "over.csv")
+    assert [row.split(",")[1] for row in output.splitlines()[1:]] == ["Disaster", "", "Sport"]
+    assert (status, "past the limit of 100,000" in messages) == (0, True)

@@ -281,3 +281,22 @@ def test_a_topic_may_be_absent_from_an_epoch_but_not_from_all(demo, posts):
     assert results.query("topic == 'War' and test == '2012'")["f1"].gt(0).tolist() == [True, False]
     with pytest.raises(KgtopicError, match="Did you mean War"):
         kgtopic.evaluate(gap, topics={"Warr": ["War"]}, **options)
+
+
+@pytest.mark.parametrize("read", [str, kgtopic.read_posts])
+@pytest.mark.parametrize("later_cell", ["War;Disaster", '["War"]', "WAR"])
+def test_a_later_cell_does_not_change_how_training_labels_are_read(demo, posts, read, later_cell):
+    def results(cell):
+        label = pl.col("label").replace("Culture", "Film, TV")
+        label = pl.when(pl.int_range(pl.len()) % 2 == 0).then(label)
+        is_changed = (pl.col("date").dt.year() == 2012) & (pl.col("label") == "War")
+        label = pl.when(is_changed).then(pl.lit(cell)).otherwise(label)
+        posts.with_columns(label=label).write_csv("posts.csv")
+        model = kgtopic.train(read("posts.csv"), epoch=2010, model="tfidf")
+        outcome = kgtopic.evaluate(
+            read("posts.csv"), train=2010, test=[2011, 2012], models=["tfidf"]
+        )
+        scores = outcome.results.query("test == '2011'")["f1"].tolist()
+        return model.topics, model.is_exclusive, model.about["posts"], scores
+
+    assert results(later_cell) == results("War")

@@ -19,9 +19,10 @@ from sklearn.pipeline import make_pipeline
 
 import kgtopic
 from kgtopic import KgtopicError
-from kgtopic.posts import formats
+from kgtopic.posts import batches
 from kgtopic.snapshot import counting
-from kgtopic.text.stop_words import stop_words
+from kgtopic.text.stop_words import is_stop_word, stop_words
+from kgtopic.text.tokens import text_keys
 
 
 def loaded(graph):
@@ -80,7 +81,7 @@ def test_weights_equal_the_plain_formulas(seed, depth, with_class, huge, monkeyp
 
 @pytest.mark.parametrize("seed", range(4))
 def test_written_features_equal_equation_1(seed, monkeypatch):
-    monkeypatch.setattr(formats, "BATCH_POSTS", 7)
+    monkeypatch.setattr(batches, "BATCH_POSTS", 7)
     graph, chance = Graph.random(seed), random.Random(seed)
     links = [chance.choices(sorted(graph.entities()), k=chance.randrange(4)) for _ in range(30)]
     posts = pd.DataFrame({"text": "word", "links": links, "date": ["2010"] * 15 + ["2011"] * 15})
@@ -170,3 +171,10 @@ def test_graphs_export_as_rdf_and_networkx(demo, cli):
     assert nx.shortest_path(topic, R + "Varnholt_(battle)", C + "War")[1] == C + "Battles"
     assert cli("graph", "--topic", "War", "--dump", "demo-2010", "-o", "war.ttl")[0] == 0
     assert len(rdflib.Graph().parse("war.ttl")) == topic.number_of_edges() == 20
+
+
+def test_the_stop_words_are_spacys():
+    from spacy.lang.en.stop_words import STOP_WORDS
+
+    assert is_stop_word(text_keys(sorted(STOP_WORDS))).all()
+    assert not is_stop_word(text_keys(["flood", "spacy", "licence"])).any()

@@ -1,6 +1,5 @@
 import io
 import pickle
-import shutil
 from itertools import product
 from pathlib import Path
 
@@ -21,11 +20,10 @@ from kgtopic import KgtopicError
 from kgtopic.classifiers import linear
 from kgtopic.classifiers.constraints import POTENTIALS, Constraints
 from kgtopic.demo.files import write_dump
-from kgtopic.posts import formats
+from kgtopic.posts import batches
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.topics import Topic
 
-STORED = Path(__file__).with_name("stored")
 ROOTS = {"War": ["War"], "Disaster": ["Disasters"], "Sport": ["Sports"], "Culture": ["Arts"]}
 
 
@@ -93,19 +91,10 @@ def test_a_model_is_saved_whole_and_scores_each_post_alone(demo, posts, name, mo
     together = model.predict(later)
     assert together.filter(like="score_").sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-5)
     model.save("model")
-    monkeypatch.setattr(formats, "BATCH_POSTS", 1)
+    monkeypatch.setattr(batches, "BATCH_POSTS", 1)
     for copy in (kgtopic.load_model("model"), pickle.loads(pickle.dumps(model))):
         pd.testing.assert_frame_equal(copy.predict(later), together, atol=1e-5)
     assert model.explain("Troops near Varnholt today").attrs["topic"] == "War"
-
-
-def test_stored_files_of_format_1_still_open(own_home):
-    shutil.copytree(STORED / "1", own_home)
-    for path in sorted(own_home.glob("*.model")):
-        expected = pd.read_csv(path.with_suffix(".csv"), dtype={"id": str})
-        found = kgtopic.load_model(path).predict(own_home / "posts.txt")
-        pd.testing.assert_frame_equal(found, expected, atol=0.02, check_dtype=False)
-    assert len(list(own_home.glob("*.model"))) == 3
 
 
 def test_a_model_refuses_another_graph_under_its_snapshots_name(posts, own_home):
@@ -184,6 +173,62 @@ def test_adapting_learns_a_new_name(unsure):
         text=pl.col("text") + pl.col("label").replace({"on": " zorvath", "off": " quimble"})
     )
     assert accuracy(unsure, new, adapt=True) > accuracy(unsure, new) + 0.02
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5])
+def test_adapting_makes_scores_no_less_calibrated(unsure, share):
+    new = noisy_posts(4, 3000, share)
+
+    def error(adapt):
+        found = unsure.predict(new, adapt=adapt)
+        sureness = found.filter(like="score_").max(axis=1)
+        excess = sureness - (found["label"] == new["label"].to_numpy())
+        return excess.groupby(pd.cut(sureness, 5)).sum().abs().sum() / len(new)
+
+    assert error(adapt=True) <= error(adapt=False) + 0.005
+
+
+@pytest.mark.parametrize("name", ["durable", "tfidf", "Cls_SFF"])
+def test_a_stray_label_is_named_and_takes_only_posts_like_its_own(demo, posts, name, caplog):
+    clean = of_year(posts, 2010)
+    slip = pl.DataFrame({"text": ["Gunfire rattles windows overnight"], "label": ["Wra"]})
+    plain, with_slip = (
+        kgtopic.train(frame, model=name, encoder=None)
+        for frame in (clean, pl.concat([clean, slip], how="diagonal"))
+    )
+    assert "'Wra', on 1 post, may be a misspelling of 'War'" in caplog.text
+    later = of_year(posts, 2011)
+    assert accuracy(with_slip, later) == pytest.approx(accuracy(plain, later), abs=0.005)
+    found = with_slip.predict(["http://t.example/x", "zzz qqq", "Gunfire rattles windows"])
+    shares = np.array(with_slip.about["posts_by_topic"]) / with_slip.about["posts"]
+    assert found.filter(like="score_").to_numpy()[:2] == pytest.approx(np.tile(shares, (2, 1)))
+    assert found["label"][2] == "Wra"
+
+
+def test_a_topic_of_three_posts_is_learned(demo, posts):
+    texts = ["Doctors fear the flu virus", "A new flu vaccine for nurses", "Virus fills hospital"]
+    few = pl.DataFrame({"text": texts, "label": "Health"})
+    model = kgtopic.train(pl.concat([of_year(posts, 2010), few], how="diagonal"), encoder=None)
+    labels = model.predict(["Nurses fight the flu virus", "today in Zürnau"])["label"]
+    assert (labels == "Health").tolist() == [True, False]
+
+
+def test_the_threshold_of_several_labels_gives_each_about_as_often_as_it_is_true():
+    random = np.random.default_rng(0)
+    clues, filler = {"A": "storm", "B": "match", "C": "poll"}, "tea bus hat cup sun map pen".split()
+
+    def post(number):
+        labels = [label for label in clues if random.random() < 0.5]
+        words = [clues[label] for label in labels if random.random() < 0.8]
+        return {
+            "text": " ".join([*words, *random.choice(filler, 4), f"w{number}"]),
+            "labels": labels,
+        }
+
+    early, later = ([post(number) for number in range(300)] for _ in range(2))
+    found = kgtopic.train(early, graph=False, encoder=None).predict(later)["label"].fillna("")
+    given, true = found.str.count("[ABC]").sum(), sum(len(row["labels"]) for row in later)
+    assert given == pytest.approx(true, rel=0.3)
 
 
 def test_predict_keeps_rows_aligned_and_reports_drift(durable, posts, cli):

@@ -18,7 +18,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kgtopic import KgtopicError, PostReader, read_posts
-from kgtopic.posts import formats, sources
+from kgtopic.posts import batches, sources
 from kgtopic.posts.dates import parse_dates
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.repeats import without_repeats
@@ -169,9 +169,8 @@ def test_bad_rows_are_counted_and_keep_their_place(caplog):
         ("p.csv.gz", gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
         ("p.json", json.dumps(RECORDS)[:-20], "cut short"),
         ("p.jsonl", '{"words": "x"}\n', "Found: 'words'"),
-        ("p.jsonl", json.dumps({"text": "x" * 100_001}), "past the limit of 100,000"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_what_cannot_be_read_names_the_cause(name, content, message):
     with pytest.raises(KgtopicError, match=message):
@@ -179,7 +178,7 @@ def test_what_cannot_be_read_names_the_cause(name, content, message):
 
 
 def test_a_late_date_settles_the_order_of_all_before_it(monkeypatch):
-    monkeypatch.setattr(formats, "BATCH_POSTS", 2)
+    monkeypatch.setattr(batches, "BATCH_POSTS", 2)
     saved("p.csv", "text,date\n" + "x,01/02/2020\n" * 5 + "x,01/22/2020\n")
     assert read_posts("p.csv")["date"][0] == datetime(2020, 1, 2)
     assert read_posts(saved("q.csv", "text,date\nx,01/02/2020\n"), date_order="dmy")["date"][

@@ -331,3 +331,15 @@ def test_a_stopped_push_is_not_used_and_can_be_run_again(endpoint, embedded, mon
         own.open("random")
     pushing.push_dump(embedded[0], own)
     assert own.open("random").identity == embedded[0].identity
+
+
+def test_an_iri_that_spells_a_forbidden_character_is_pushed_escaped(endpoint, tmp_path):
+    odd = r"http://example.org/a\u0020b\u0022c\u003E|"
+    (tmp_path / "odd.nt").write_text(
+        labelled("Rome") + f'<{R}Rome> <{ONT}site> <{odd}> .\n<{odd}> <{odd}> "1"^^<{odd}> .\n'
+    )
+    snapshot = kgtopic.load_dump("odd", tmp_path / "odd.nt", date="2031-01-01")
+    own = Endpoint(endpoint.address, named_graph="urn:test:odd")
+    assert pushing.push_dump(snapshot, own) == 3
+    rows = own.table(load_query("dump-triples").bind(predicate=ONT + "site"), "urn:test:odd")
+    assert rows["object"].to_list() == ["http://example.org/a%20b%22c%3E%7C"]

@@ -29,13 +29,20 @@ class Adaptation:
     words: TfIdf
     coefficients: np.ndarray
     is_exclusive: bool
+    cut: float
+    scale: float
 
     @classmethod
     def of(
-        cls, inputs: Inputs, scores: np.ndarray, shares: np.ndarray, is_exclusive: bool
+        cls,
+        inputs: Inputs,
+        scores: np.ndarray,
+        shares: np.ndarray,
+        is_exclusive: bool,
+        threshold: float,
     ) -> "Adaptation":
         """Learn from new posts and their scores. `shares` are those of training."""
-        words = TfIdf.of(SPLIT_WORDS, inputs, least=3)
+        words = TfIdf.of(SPLIT_WORDS, inputs, least=3, topics=len(shares))
         rows = words(inputs)
         # The cost falls as the posts grow in number, so that their weight does not depend on it.
         cost = COST * min(3000 / len(inputs), 1)
@@ -46,15 +53,40 @@ class Adaptation:
         shift = _share_shift(logits, shares, is_exclusive)
         believed = logits + np.sign(shift) * np.maximum(np.abs(shift) - DOUBT, 0) / 2
         reordered = logits + linear.linear_logits(rows, coefficients)
-        coefficients[-1] += _bias_for_same_counts(reordered, believed, is_exclusive)
-        return cls(words, coefficients, is_exclusive)
+        bias = _bias_for_same_counts(reordered, believed, is_exclusive)
+        coefficients[-1] += bias
+        cut = float(linear.log_odds(np.array(threshold)))
+        scale = _scale_for_same_doubt(reordered + bias, scores, cut, is_exclusive)
+        return cls(words, coefficients, is_exclusive, cut, scale)
 
     def __call__(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
         """The adapted scores."""
         change = linear.linear_logits(self.words(inputs), self.coefficients)
-        return linear.probabilities(
-            linear.log_odds(scores, self.is_exclusive) + change, self.is_exclusive
-        )
+        logits = linear.log_odds(scores, self.is_exclusive) + change
+        return linear.probabilities(self.cut + self.scale * (logits - self.cut), self.is_exclusive)
+
+
+def _scale_for_same_doubt(
+    logits: np.ndarray, scores: np.ndarray, cut: float, is_exclusive: bool
+) -> float:
+    """The factor under which `logits` are on average no surer than `scores`. No label changes.
+
+    The new words were fitted to the model's own scores, so they add no reason for confidence.
+    """
+
+    def sureness(values: np.ndarray, judge: np.ndarray) -> float:
+        if is_exclusive:
+            return float(np.take_along_axis(values, judge.argmax(axis=1)[:, None], 1).mean())
+        return float(np.where(judge > 0, values, 1 - values).mean())
+
+    # Where the two disagree on a label, either may be right.
+    judges = (linear.log_odds(scores, is_exclusive), logits)
+    low, high, wanted = 0.0, 1.0, sum(sureness(scores, judge) for judge in judges) / 2
+    for _ in range(12):
+        scale = (low + high) / 2
+        scaled = linear.probabilities(cut + scale * (logits - cut), is_exclusive)
+        low, high = (low, scale) if sureness(scaled, logits) > wanted else (scale, high)
+    return high
 
 
 def _share_shift(logits: np.ndarray, shares: np.ndarray, is_exclusive: bool) -> np.ndarray:

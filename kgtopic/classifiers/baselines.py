@@ -24,7 +24,7 @@ class Baseline:
     """One class-balanced model of the joined features, with its cost chosen by cross-validation."""
 
     words: TfIdf | None
-    encoder: str | None
+    reads_vectors: bool
     coefficients: np.ndarray
     is_exclusive: bool
     threshold: float = 0.5
@@ -36,7 +36,7 @@ class Baseline:
 
     def rows(self, inputs: Inputs) -> Any:
         """The joined features."""
-        vectors = inputs.vectors(self.encoder).astype(float) if self.encoder else None
+        vectors = inputs.vectors.astype(float) if self.reads_vectors else None
         if self.words is None:
             return vectors
         words = self.words(inputs)
@@ -53,11 +53,13 @@ class Baseline:
 
 def fit_baseline(inputs: Inputs, targets: Targets, recipe: Recipe) -> Baseline:
     """Fit on posts in order of time."""
-    words = TfIdf.of(WORDS, inputs) if "tfidf" in recipe.model else None
-    encoder = recipe.encoder if "encoder" in recipe.model else None
-    unfitted = Baseline(words, encoder, np.zeros(0), targets.is_exclusive)
+    words = TfIdf.of(WORDS, inputs, topics=len(targets.topics)) if "tfidf" in recipe.model else None
+    unfitted = Baseline(words, "encoder" in recipe.model, np.zeros(0), targets.is_exclusive)
     features, truth = unfitted.rows(inputs).astype(np.float32), targets.matrix
-    weights, folds = linear.balancing_weights(targets), linear.folds_in_time(targets)
+    weights, folds = (
+        linear.balancing_weights(targets),
+        linear.folds_in_time(targets),
+    )
 
     def fit(cost: float, without: int) -> np.ndarray:
         inside = folds != without

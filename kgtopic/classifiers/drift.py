@@ -41,9 +41,10 @@ class DriftGauge:
         """From training posts. A word that only one of them has would be unknown to the others."""
         counts = inputs.counts(SPLIT_WORDS)
         frequencies = counts.frequencies()
+        names = np.sum(inputs.by_batch(_names), axis=0).tolist()
         return cls(
             counts.keys,
-            Drift(int(frequencies.sum()), int((frequencies == 1).sum()), *_names(inputs)),
+            Drift(int(frequencies.sum()), int((frequencies == 1).sum()), *names),
         )
 
     def measure(self, inputs: Inputs) -> Drift:

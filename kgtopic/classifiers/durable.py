@@ -22,7 +22,7 @@ from kgtopic.parallel import in_threads
 from kgtopic.views.inputs import CLASSES, DESCRIPTIONS, SPLIT_WORDS, Inputs
 
 TEXT_COST, GRAPH_COST = 3.0, 1.0
-MOST_FUSED_POSTS = 10_000
+MOST_FUSED_POSTS, MOST_FUSED_SCORES = 10_000, 2_000_000
 # Brings a cosine to the range of the other views' logits.
 _NAME_SCALE = 5.0
 
@@ -43,12 +43,11 @@ class ViewModel:
 class NameModel:
     """How near a post is to each topic's name, which helps topics that have few posts."""
 
-    encoder: str
     names: np.ndarray
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """A (posts x topics) matrix of logits."""
-        return _NAME_SCALE * inputs.vectors(self.encoder).astype(float) @ self.names.T
+        return _NAME_SCALE * inputs.vectors.astype(float) @ self.names.T
 
 
 @dataclass(frozen=True)
@@ -74,18 +73,21 @@ class Durable:
 
 def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
     """Fit on posts in order of time."""
-    views: dict[str, TfIdf | Likeness] = {SPLIT_WORDS: TfIdf.of(SPLIT_WORDS, inputs)}
+    views: dict[str, TfIdf | Likeness] = {
+        SPLIT_WORDS: TfIdf.of(SPLIT_WORDS, inputs, topics=len(targets.topics))
+    }
     if recipe.encoder:
-        views["encoder"] = Likeness.of(recipe.encoder, inputs, recipe.seed)
+        views["encoder"] = Likeness.of(inputs, recipe.seed)
     if inputs.snapshot:
         if inputs.snapshot.has("Cls"):
-            views[CLASSES] = TfIdf.of(CLASSES, inputs, least=2)
-        views[DESCRIPTIONS] = TfIdf.of(DESCRIPTIONS, inputs, least=2)
+            views[CLASSES] = TfIdf.of(CLASSES, inputs, least=2, topics=len(targets.topics))
+        views[DESCRIPTIONS] = TfIdf.of(DESCRIPTIONS, inputs, least=2, topics=len(targets.topics))
     # Each topic's name is one more post of that topic.
     spelled = [re.sub(r"[_&]+|(?<=[a-z])(?=[A-Z])", " ", topic) for topic in targets.topics]
-    names = Inputs(pl.DataFrame({"text": spelled}), inputs.snapshot)
-    fused = np.sort(np.random.default_rng(recipe.seed).permutation(len(inputs))[:MOST_FUSED_POSTS])
-    present = inputs if len(fused) == len(inputs) else Inputs(inputs.posts[fused], inputs.snapshot)
+    names = inputs.with_posts(pl.DataFrame({"text": spelled}))
+    most_fused = min(MOST_FUSED_POSTS, MOST_FUSED_SCORES // len(targets.topics))
+    fused = np.sort(np.random.default_rng(recipe.seed).permutation(len(inputs))[:most_fused])
+    present = inputs if len(fused) == len(inputs) else inputs.with_posts(inputs.posts[fused])
     future = drifted(present, telling_words(inputs, targets))
 
     models: dict[str, ViewModel | NameModel] = {}
@@ -102,15 +104,15 @@ def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
             held_out.append(logits)
             advance(1)
     if recipe.encoder:
-        models["names"] = NameModel(recipe.encoder, names.vectors(recipe.encoder))
+        models["names"] = NameModel(names.vectors)
         held_out.append(np.vstack([models["names"](inputs)[fused], models["names"](future)]))
 
     twice = targets[np.tile(fused, 2)]
     weights, biases = linear.fuse(held_out, twice)
     scores = linear.probabilities(np.tensordot(weights, held_out, 1) + biases, targets.is_exclusive)
-    return Durable(
-        models, weights, biases, targets.is_exclusive, linear.best_threshold(scores, twice.matrix)
-    )
+    # The drifted copies lack their best words, and would call for far too low a threshold.
+    threshold = linear.best_threshold(scores[: len(fused)], targets.matrix[fused])
+    return Durable(models, weights, biases, targets.is_exclusive, threshold)
 
 
 def _fit_view(
@@ -135,6 +137,8 @@ def _fit_view(
     )
     truth = np.vstack([targets.matrix, np.eye(len(targets.topics), dtype=bool)])
     weights = linear.balancing_weights(Targets(targets.topics, truth, targets.is_exclusive))
+    # A name with no feature would teach only that empty posts are of its topic.
+    weights[len(targets.matrix) :][abs(names).sum(axis=1) == 0] = 0
     folds = np.append(linear.folds_in_time(targets), np.full(len(targets.topics), -1))
 
     def fit_without(fold: int) -> np.ndarray:

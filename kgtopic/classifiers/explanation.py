@@ -69,7 +69,7 @@ def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
 
 
 def _copies(post: Inputs, count: int) -> Inputs:
-    return Inputs(post.posts[np.zeros(count, np.int64)], post.snapshot)
+    return post.with_posts(post.posts[np.zeros(count, np.int64)])
 
 
 def _without_words(post: Inputs) -> Trial:
@@ -87,7 +87,7 @@ def _without_words(post: Inputs) -> Trial:
         texts.append(rest)
         things.append(("word", text[start:end], ""))
     copies = _copies(post, len(texts)).posts.with_columns(text=pl.Series(texts, dtype=pl.String))
-    return Inputs(copies, post.snapshot), things
+    return post.with_posts(copies), things
 
 
 def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from kgtopic.classifiers.lbfgs import lbfgs
 from kgtopic.classifiers.targets import Targets
 from kgtopic.metrics import macro_f1
 
 FOLDS = 3
+# The share of the training prior, in log-odds, that exclusive topics keep. Shares drift too.
+PRIOR_RESTORED = 0.7
 _THRESHOLDS = np.arange(0.5, 0.04, -0.05)
 
 
@@ -67,20 +70,20 @@ def fit_linear(
         array.astype(np.float32, copy=False) for array in (features, truth, weights)
     )
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients = flat.astype(np.float32).reshape(-1, truth.shape[1])
+    def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         slopes = coefficients[:-1]
         value, errors = log_loss(
             linear_logits(features, coefficients), truth, weights, is_exclusive
         )
-        gradient = np.vstack([features.T @ errors + slopes / cost, errors.sum(axis=0)])
-        return value + (slopes**2).sum(dtype=float) / (2 * cost), gradient.ravel().astype(float)
+        gradient = coefficients / np.float32(cost)
+        gradient[:-1] += features.T @ errors
+        gradient[-1] = errors.sum(axis=0)
+        return value + float(np.vdot(slopes, slopes)) / (2 * cost), gradient
 
-    start = np.zeros((features.shape[1] + 1, truth.shape[1]))
+    start = np.zeros((features.shape[1] + 1, truth.shape[1]), np.float32)
     if not is_exclusive:
         start[-1] = log_odds(((truth * weights).sum(axis=0) + 1) / (weights.sum(axis=0) + 2))
-    fitted = minimised(loss, start.ravel(), options={"maxiter": 60, "ftol": 1e-4, "maxcor": 5})
-    return fitted.reshape(start.shape).astype(np.float32)
+    return lbfgs(evaluate, start)
 
 
 def linear_logits(features: Any, coefficients: np.ndarray) -> np.ndarray:
@@ -126,7 +129,9 @@ def fuse(held_out: Sequence[np.ndarray], targets: Targets) -> tuple[np.ndarray, 
         return value + pulls @ (both - start) ** 2, gradient + 2 * pulls * (both - start)
 
     both = minimised(loss, start, bounds=[(0, None)] * views + [(None, None)] * topics)
-    shares = 0.7 * np.log(smoothed) - np.log(sizes / smoothed) if targets.is_exclusive else 0
+    shares = (
+        PRIOR_RESTORED * np.log(smoothed) - np.log(sizes / smoothed) if targets.is_exclusive else 0
+    )
     return both[:views], both[views:] + shares
 
 

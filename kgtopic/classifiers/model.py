@@ -1,6 +1,5 @@
 """A trained model: what it predicts, and its file."""
 
-import datetime
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -9,24 +8,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kgtopic.archive import read_archive, write_archive
+from kgtopic.archive import Format
 from kgtopic.classifiers import linear
 from kgtopic.classifiers.adaptation import Adaptation
 from kgtopic.classifiers.constraints import Constraints
 from kgtopic.classifiers.drift import DriftGauge
 from kgtopic.classifiers.storage import flattened, restored
+from kgtopic.classifiers.stray_topics import StrayTopics
 from kgtopic.classifiers.targets import Learner
+from kgtopic.classifiers.upgrades import from_format_2
 from kgtopic.errors import KgtopicError
+from kgtopic.linking.scorer import Scorer
 from kgtopic.posts.reader import Posts
 from kgtopic.posts.tags import hiding
 from kgtopic.snapshot.embedded import Snapshot
-from kgtopic.snapshot.store import Dump, Store, open_snapshot
-from kgtopic.views.inputs import Inputs
+from kgtopic.snapshot.store import Dump, Store, find_snapshot, open_snapshot
+from kgtopic.views.encoder import Encoder, reopen_encoder
+from kgtopic.views.inputs import SPLIT_WORDS, Inputs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 2
+FORMAT = Format("model", version=3, remedy="train it again", upgrades={2: from_format_2})
 CTM_FIELDS = ("author", "link_title", "link_description", "media", "author_name", "author_bio")
 
 
@@ -48,6 +51,11 @@ class Model:
     constraints: Constraints | None
     hidden_hashtags: list[str]
     snapshot: Snapshot | None
+    scorer: Scorer
+    encoder: Encoder | None
+    strays: StrayTopics | None = None
+    # Whether a post with no evidence gets `shares`. Models of format 2 and CTM score it as usual.
+    falls_back: bool = False
 
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {len(self.topics)} topics, {self.about['posts']:,} posts)"
@@ -75,7 +83,8 @@ class Model:
         """Write the model to one file, whole or not at all."""
         arrays: dict[str, np.ndarray] = {}
         stored = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "snapshot"}
-        write_archive(Path(path), "model", FORMAT_VERSION, flattened(stored, arrays), arrays)
+        stored["encoder"] = self.encoder and self.encoder.identity
+        FORMAT.write(Path(path), flattened(stored, arrays), arrays)
 
     @property
     def fields(self) -> list[str]:
@@ -86,14 +95,24 @@ class Model:
         """Posts as the model may see them."""
         if self.hidden_hashtags:
             posts = hiding(posts, self.hidden_hashtags)
-        return Inputs(posts, self.snapshot)
+        return Inputs(posts, self.snapshot, encoder=self.encoder, scorer=self.scorer)
 
     def scores(self, inputs: Inputs, adaptation: Adaptation | None = None) -> np.ndarray:
         """A (posts x topics) matrix of probabilities."""
         scores = self.learner.scores(inputs)
+        if self.strays:
+            scores = self.strays.added_to(scores, inputs)
+        if self.falls_back:
+            scores[~self._has_evidence(inputs)] = self.shares
         if adaptation:
             scores = adaptation(inputs, scores)
         return self.constraints(scores) if self.constraints else scores
+
+    def _has_evidence(self, inputs: Inputs) -> np.ndarray:
+        """Whether each post has a link, or a word that training met or that the encoder reads."""
+        words = inputs.counts(SPLIT_WORDS)
+        found = words.matrix if self.encoder else words.over(self.gauge.known_words)
+        return (np.diff(found.indptr) > 0) | (inputs.has_entity if self.snapshot else False)
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         """Whether each post gets each topic."""
@@ -106,28 +125,34 @@ def fields_for(model: str) -> list[str]:
     return ["links", *CTM_FIELDS] if model == "ctm" else ["links"]
 
 
-def load_model(path: str | os.PathLike[str], *, dump: Dump = None) -> Model:
-    """Open a model with the snapshot that it was trained on, or on purpose with another `dump`."""
-    header, arrays = read_archive(Path(path), "model", FORMAT_VERSION)
-    stored = restored(header, arrays)
-    trained_on, snapshot = stored["about"]["snapshot"], None
-    if trained_on:
-        name = trained_on["name"]
-        snapshot = dump.open(name) if isinstance(dump, Store) else open_snapshot(dump or name)
-        if snapshot.name == trained_on["name"] and snapshot.identity != trained_on["identity"]:
-            day = datetime.date.fromisoformat(trained_on["date"])
-            raise KgtopicError(
-                f"{path} was trained on snapshot {snapshot.name} of {day} "
-                f"({trained_on['identity']}), "
-                f"but that name now holds another graph, of {snapshot.date} ({snapshot.identity}). "
-                "Load the same dump files again, or retrain. To use another graph on purpose, load "
-                "it under another name and give that with --dump."
-            )
-    if encoder := stored["about"]["encoder"]:
-        from kgtopic.views.encoder import open_encoder
+def load_model(
+    path: str | os.PathLike[str], *, dump: Dump = None, encoder: str | None = None
+) -> Model:
+    """Open a model with the snapshot that it was trained on, or on purpose with another `dump`.
 
-        if open_encoder(encoder["name"]).identity != encoder["identity"]:
-            raise KgtopicError(
-                f"The encoder {encoder['name']} has changed since {path} was trained. Retrain."
-            )
-    return Model(**stored, snapshot=snapshot)
+    `encoder` says where the model's own encoder is, if its folder has moved.
+    """
+    archive = FORMAT.read(Path(path))
+    stored = restored(archive.header, archive.arrays)
+    trained_on = stored["about"]["snapshot"]
+    if stored["encoder"]:
+        stored["encoder"] = reopen_encoder(stored["encoder"], encoder)
+    elif encoder:
+        raise KgtopicError(f"{path} needs no encoder, so leave out --encoder.")
+    return Model(**stored, snapshot=trained_on and _snapshot_of(trained_on, dump, path))
+
+
+def _snapshot_of(trained_on: dict[str, str], dump: Dump, path: object) -> Snapshot:
+    name, identity = trained_on["name"], trained_on["identity"]
+    if dump is None:
+        snapshot = find_snapshot(name, identity)
+    else:
+        snapshot = dump.open(name) if isinstance(dump, Store) else open_snapshot(dump)
+    if snapshot.name == name and snapshot.identity != identity:
+        raise KgtopicError(
+            f"{path} was trained on snapshot {name} of {trained_on['date']} ({identity}), "
+            f"but that name now holds another graph, of {snapshot.date} ({snapshot.identity}). "
+            "Load the same dump files again, or retrain. To use another graph on purpose, load "
+            "it under another name and give that with --dump."
+        )
+    return snapshot

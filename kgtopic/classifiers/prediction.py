@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -103,7 +104,13 @@ def adaptation_to(model: Model, inputs: Inputs) -> Adaptation | None:
             len(inputs),
         )
         return None
-    return Adaptation.of(inputs, model.learner.scores(inputs), model.shares, model.is_exclusive)
+    return Adaptation.of(
+        inputs,
+        replace(model, constraints=None).scores(inputs),
+        model.shares,
+        model.is_exclusive,
+        model.learner.threshold,
+    )
 
 
 def prediction_frame(model: Model, posts: Posts, *, adapt: bool) -> "pd.DataFrame":

@@ -31,6 +31,11 @@ def telling_words(inputs: Inputs, targets: Targets) -> np.ndarray:
 
 def drifted(inputs: Inputs, hidden_stems: np.ndarray) -> Inputs:
     """The posts with the given stems, and the proper names that link, taken out."""
+    texts = inputs.by_batch(lambda batch: _without(batch, hidden_stems))
+    return inputs.with_posts(pl.DataFrame({"text": list(itertools.chain(*texts))}))
+
+
+def _without(inputs: Inputs, hidden_stems: np.ndarray) -> list[str]:
     tokens = inputs.words.tokens
     hidden = np.isin(stem_keys(tokens), hidden_stems)
     start, end = tokens.start[hidden], tokens.end[hidden]
@@ -48,5 +53,4 @@ def drifted(inputs: Inputs, hidden_stems: np.ndarray) -> Inputs:
     codes = tokens.characters.codes.copy()
     codes[expand(start, end - start)[1]] = ord(" ")
     joined = codes.tobytes().decode("utf-32-le")
-    texts = [" ".join(joined[a:b].split()) for a, b in itertools.pairwise(origins)]
-    return Inputs(pl.DataFrame({"text": texts}), inputs.snapshot)
+    return [" ".join(joined[a:b].split()) for a, b in itertools.pairwise(origins)]

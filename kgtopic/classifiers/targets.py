@@ -73,7 +73,7 @@ class Recipe:
     """The user's choices. `topics` is by label, and `options` are those of one kind of model."""
 
     model: str
-    encoder: str | None = None
+    encoder: bool = False
     topics: Mapping[str, Topic] = field(default_factory=dict)
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)

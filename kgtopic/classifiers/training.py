@@ -9,6 +9,7 @@ import polars as pl
 # SciPy brings a BLAS of its own, which must be loaded before threads can hold it to one core.
 import scipy.optimize  # noqa: F401
 
+from kgtopic import __version__
 from kgtopic.classifiers.baselines import BASELINES, fit_baseline
 from kgtopic.classifiers.constraints import Constraints
 from kgtopic.classifiers.drift import DriftGauge
@@ -17,23 +18,25 @@ from kgtopic.classifiers.hashtag_labels import hashtag_labelled
 from kgtopic.classifiers.kernel_svm import PAPER_MODELS
 from kgtopic.classifiers.model import Model, fields_for
 from kgtopic.classifiers.paper_models import BEST_OF_PAPER, fit_paper_model
+from kgtopic.classifiers.stray_topics import StrayTopics, stray_columns
 from kgtopic.classifiers.targets import Learner, Recipe, Targets
-from kgtopic.errors import KgtopicError, listed, suggestion
+from kgtopic.errors import KgtopicError, counted, listed, suggestion
+from kgtopic.linking.scorer import fitted_scorer
 from kgtopic.posts.epochs import Epoch
-from kgtopic.posts.labels import label_key
+from kgtopic.posts.labels import label_key, nearly_alike
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.topics import Topic, Topics, matched_topics, read_potentials, read_topics
-from kgtopic.views.encoder import DEFAULT_ENCODER, open_encoder
+from kgtopic.views.encoder import DEFAULT_ENCODER, Encoder, open_encoder
 from kgtopic.views.inputs import WORDS, Inputs
 
 logger = logging.getLogger(__name__)
 
 MODELS = ("durable", "ctm", *BASELINES, BEST_OF_PAPER, *PAPER_MODELS)
 WITHOUT_GRAPH = (*BASELINES, WORDS)
-_WITH_ENCODER = ("durable", "encoder", "tfidf+encoder")
+WITH_ENCODER = ("durable", "encoder", "tfidf+encoder")
 
 
 def train(
@@ -57,15 +60,14 @@ def train(
     reader, described = PostReader.of(posts), read_topics(topics)
     name = checked_model(model, encoder, graph, options)
     period = None if epoch is None else Epoch.parse(epoch)
-    by_hashtags = any(topic.hashtags for topic in described) and not reader.has("labels")
+    by_hashtags = any(topic.hashtags for topic in described) and not reader.has_labels(period)
     if by_hashtags:
         table, hidden = hashtag_labelled(reader, described, fields_for(name), period, seed)
     else:
-        table, hidden = (
-            reader.labelled(fields_for(name), dated=bool(period), keep_unlabelled=name == "ctm"),
-            [],
-        )
-        table = period.posts_of(table) if period else table
+        table, hidden = reader.to_label(fields_for(name), dated=bool(period)), []
+        table = reader.with_labels(period.posts_of(table) if period else table)
+        if name != "ctm":
+            table = reader.having("labels", table)
     distinct = without_repeats(table)
     if len(distinct) < len(table):
         logger.info(
@@ -82,6 +84,7 @@ def train(
         described,
         f"The epoch {period}" if period else reader.name,
         hidden=hidden,
+        encoder=open_encoder(encoder) if encoder and name in WITH_ENCODER else None,
     )
     return trainer.fit(name, encoder, seed, options, read_potentials(topics))
 
@@ -120,14 +123,29 @@ class Trainer:
         where: str,
         *,
         hidden: Sequence[str] = (),
+        encoder: Encoder | None = None,
     ) -> None:
         posts = posts.sort("date", nulls_last=True, maintain_order=True)
         self._unlabelled = posts.filter(pl.col("labels").is_null())
-        self.inputs = Inputs(posts.filter(pl.col("labels").is_not_null()), snapshot)
+        self.inputs = Inputs(
+            posts.filter(pl.col("labels").is_not_null()), snapshot, encoder=encoder
+        )
         labels = with_ancestors(self.inputs.posts["labels"], topics)
         self.targets = Targets.of(labels, where, is_exclusive=False if hidden else None)
         self.topics = matched_topics(topics, self.targets.topics)
         self._hidden = list(hidden)
+        sizes = dict(
+            zip(self.targets.topics, self.targets.matrix.sum(axis=0).tolist(), strict=True)
+        )
+        for rare, common in nearly_alike(sizes):
+            logger.warning(
+                "The label %r, on %s, may be a misspelling of %r, on %s. It is kept as a topic.",
+                *(
+                    part
+                    for label in (rare, common)
+                    for part in (label, counted(sizes[label], "post"))
+                ),
+            )
 
     def fit(
         self,
@@ -153,16 +171,22 @@ class Trainer:
             if targets.is_exclusive
             else Constraints.of(self.topics, targets.topics, potentials)
         )
-        opened = open_encoder(encoder) if encoder and name in _WITH_ENCODER else None
+        opened = inputs.encoder if encoder and name in WITH_ENCODER else None
         recipe = Recipe(
             name,
-            opened.name if opened else None,
+            bool(opened),
             self.topics,
             seed,
             options or {},
             self._unlabelled,
         )
-        learner = _fitter(name)(inputs, targets, recipe)
+        strays = stray_columns(targets)
+        if len(strays):
+            kept = pl.Series(targets.matrix[:, strays].sum(axis=1) == 0)
+            others = Targets.of(inputs.posts["labels"].filter(kept), "The other topics")
+            learner = _fitter(name)(inputs.with_posts(inputs.posts.filter(kept)), others, recipe)
+        else:
+            learner = _fitter(name)(inputs, targets, recipe)
         snapshot, dates = inputs.snapshot, inputs.posts["date"].drop_nulls()
         about = {
             "posts": len(inputs),
@@ -173,9 +197,11 @@ class Trainer:
             "snapshot_postdates_training": bool(
                 snapshot and len(dates) and snapshot.date > dates[-1].date()
             ),
-            "encoder": opened and {"name": opened.name, "identity": opened.identity},
+            "encoder": opened and {"name": opened.name, "revision": opened.identity.revision},
+            "kgtopic": __version__,
+            "seed": seed,
         }
-        shares = (targets.matrix.sum(axis=0) + 0.5) / (len(inputs) + 1)
+        shares = targets.matrix.mean(axis=0)
         gauge = DriftGauge.of(inputs)
         return Model(
             name,
@@ -188,6 +214,10 @@ class Trainer:
             constraints,
             self._hidden,
             snapshot,
+            fitted_scorer(),
+            opened,
+            StrayTopics.of(inputs, targets, strays) if len(strays) else None,
+            falls_back=name != "ctm",
         )
 
 

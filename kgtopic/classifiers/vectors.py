@@ -10,6 +10,8 @@ from kgtopic.views.inputs import Inputs
 from kgtopic.views.vocabulary import Vocabulary
 
 LANDMARKS = 1000
+# A fit takes about 50 bytes for each coefficient. With 100 topics, this allows 60,000 features.
+MOST_COEFFICIENTS = 6_000_000
 _SHARPNESS = 2.0
 
 
@@ -21,9 +23,9 @@ class TfIdf:
     idf: np.ndarray
 
     @classmethod
-    def of(cls, view: str, inputs: Inputs, least: int = 1) -> "TfIdf":
-        """Learn from training posts."""
-        vocabulary = Vocabulary.of(view, inputs, least=least)
+    def of(cls, view: str, inputs: Inputs, least: int = 1, topics: int = 1) -> "TfIdf":
+        """Learn from training posts, keeping as many features as a model of `topics` can hold."""
+        vocabulary = Vocabulary.of(view, inputs, least=least, most=MOST_COEFFICIENTS // topics)
         frequencies = np.bincount(
             vocabulary.counts(inputs).indices, minlength=len(vocabulary.names)
         )
@@ -40,18 +42,17 @@ class TfIdf:
 class Likeness:
     """How like each of some training posts a post is to the sentence encoder: a Gaussian kernel."""
 
-    encoder: str
     landmarks: np.ndarray
 
     @classmethod
-    def of(cls, encoder: str, inputs: Inputs, seed: int) -> "Likeness":
+    def of(cls, inputs: Inputs, seed: int) -> "Likeness":
         """Draw the landmarks from training posts."""
         chosen = np.random.default_rng(seed).permutation(len(inputs))[:LANDMARKS]
-        return cls(encoder, inputs.vectors(encoder)[chosen])
+        return cls(inputs.vectors[chosen])
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """The rows of some posts."""
-        return self._kernel(inputs.vectors(self.encoder))
+        return self._kernel(inputs.vectors)
 
     def whitening(self) -> np.ndarray:
         """The matrix that makes a linear model of these rows a kernel one (Nyström's method)."""

@@ -49,9 +49,10 @@ def list_all(arguments: Namespace) -> None:
     if endpoint := Settings(arguments).endpoint:
         show_table(["name", "date"], endpoint.dates().items(), text_columns=2)
     elif snapshots := store.list_snapshots():
+        sizes = {name: store.snapshot_path(name).stat().st_size / 1e6 for name in snapshots}
         rows = [
-            (s.name, s.date, f"{s.counts['entities']:,}", f"{s.path.stat().st_size / 1e6:,.1f}")
-            for s in snapshots
+            (name, header["date"], f"{header['counts']['entities']:,}", f"{sizes[name]:,.1f}")
+            for name, header in snapshots.items()
         ]
         show_table(["name", "date", "entities", "MB"], rows, text_columns=2)
     else:
@@ -79,6 +80,12 @@ def info(arguments: Namespace) -> None:
         for s in snapshot.sources
     ]
     show_table(["source", "sha256", "triples", "skipped"], sources, text_columns=2)
+
+
+def check(arguments: Namespace) -> None:
+    """Check a snapshot against its checksum."""
+    store.check_snapshot(arguments.name)
+    logger.info("Snapshot %s is sound.", arguments.name)
 
 
 def remove(arguments: Namespace) -> None:

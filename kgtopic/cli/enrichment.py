@@ -56,11 +56,12 @@ def annotate(arguments: Namespace) -> None:
     categories = (
         images.Categories.load(Path(arguments.categories)) if arguments.categories else None
     )
-    model = images.ImageModel(
-        categories.image_model
-        if categories
-        else arguments.image_model or images.DEFAULT_IMAGE_MODEL
-    )
+    if categories:
+        model = images.ImageModel(
+            arguments.image_model or categories.image_model, categories.revision
+        )
+    else:
+        model = images.ImageModel(arguments.image_model or images.DEFAULT_IMAGE_MODEL)
     with progress.task("Annotating", len(posts)) as advance:
         for post in posts:
             if post.get("media"):

@@ -1,6 +1,7 @@
 """`kgtopic train`, `predict` and `explain`."""
 
 import logging
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def predict(arguments: Namespace) -> None:
     settings = Settings(arguments, writes="csv")
     if arguments.topic and arguments.top is None:
         raise KgtopicError("--topic goes with --top N.")
-    model = load_model(arguments.model, dump=settings.dump(from_file=False))
+    model = load_model(
+        arguments.model, dump=settings.dump(from_file=False), encoder=arguments.encoder
+    )
     predictions = Predictions(
         model, settings.posts(), adapt=arguments.adapt, scheduler=arguments.scheduler
     )
@@ -73,7 +76,9 @@ def explain(arguments: Namespace) -> None:
     """Show what is behind a score."""
     from kgtopic.classifiers import explanation
 
-    model = load_model(arguments.model, dump=Settings(arguments).dump(from_file=False))
+    model = load_model(
+        arguments.model, dump=Settings(arguments).dump(from_file=False), encoder=arguments.encoder
+    )
     found = explanation.explain(model, arguments.text, arguments.topic)
     best = sorted(found.scores.items(), key=lambda item: -item[1])[:5]
     show_table(
@@ -97,4 +102,5 @@ def explain(arguments: Namespace) -> None:
 
 
 def _bar(share: float) -> str:
-    return ("█" if share > 0 else "░") * round(12 * abs(share))
+    gain, loss = "█░" if "utf" in (sys.stdout.encoding or "").lower() else "+-"
+    return (gain if share > 0 else loss) * round(12 * abs(share))

@@ -21,6 +21,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         """Exit with the message."""
+        from kgtopic.files import harmless
+
+        message = harmless(message)
         self.exit(
             2,
             f"error: {message.rstrip('.')}{'.' * (message[-1] != '?')} See `{self.prog} --help`.\n",

@@ -104,6 +104,7 @@ def _dump_commands(commands: Any) -> None:
     )
     _add(commands, "list", "dumps.list_all", "list the snapshots", options.endpoint)
     _add(commands, "info", "dumps.info", "describe a snapshot", _NAME, options.endpoint)
+    _add(commands, "check", "dumps.check", "check a snapshot for damage", _NAME)
     _add(commands, "remove", "dumps.remove", "delete a snapshot, but not its dump files", _NAME)
     _add(
         commands,
@@ -243,6 +244,7 @@ def _model_commands(commands: Any) -> None:
         option("model", metavar="MODEL"),
         posts,
         dump("the model's own"),
+        option("--encoder", metavar="DIR", help="the model's encoder, if its folder has moved"),
         option("--adapt", action="store_true", help="let the new posts inform each other's scores"),
         option(
             "--top", type=count, metavar="N", help="write only each topic's N highest-scoring posts"
@@ -259,6 +261,7 @@ def _model_commands(commands: Any) -> None:
         option("model", metavar="MODEL"),
         option("text", metavar="TEXT"),
         dump("the model's own"),
+        option("--encoder", metavar="DIR", help="the model's encoder, if its folder has moved"),
         option("--topic", metavar="NAME", help="the topic to explain (default: the best)"),
     )
 

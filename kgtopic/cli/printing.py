@@ -1,14 +1,15 @@
 """Printing tables and text for people."""
 
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
+from kgtopic.files import harmless
+
 
 def say(text: str = "") -> None:
     """Print a line, without the control characters by which text could drive the terminal."""
-    sys.stdout.write(_harmless(text) + "\n")
+    sys.stdout.write(harmless(text) + "\n")
     sys.stdout.flush()
 
 
@@ -24,12 +25,8 @@ def show_table(
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header))
     for at, name in enumerate(header):
         table.add_column(
-            Text(_harmless(name)), justify="left" if at < text_columns else "right", overflow="fold"
+            Text(harmless(name)), justify="left" if at < text_columns else "right", overflow="fold"
         )
     for row in rows:
-        table.add_row(*(Text(_harmless(str(cell))) for cell in row))
+        table.add_row(*(Text(harmless(str(cell))) for cell in row))
     Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 400).print(table)
-
-
-def _harmless(text: str) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, TextIO
 
+from kgtopic.files import harmless
 from kgtopic.progress import Advance, Display
 
 SECONDS_BETWEEN_LINES = 10
@@ -35,7 +36,7 @@ class _Bars:
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         self._bars.start()
-        task = self._bars.add_task(description, total=total)
+        task = self._bars.add_task(harmless(description), total=total)
         try:
             yield partial(self._bars.advance, task)
         finally:
@@ -53,8 +54,7 @@ def _lines(stream: TextIO, description: str, total: float | None) -> Iterator[Ad
         done += amount
         if time.monotonic() - last > SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            stream.write(
-                f"{description}: {f'{min(done / total, 1):.0%}' if total else f'{done:,.0f}'}\n"
-            )
+            reached = f"{min(done / total, 1):.0%}" if total else f"{done:,.0f}"
+            stream.write(f"{harmless(description)}: {reached}\n")
 
     yield advance

@@ -1,5 +1,6 @@
 """Running a command: messages, progress and errors on standard error."""
 
+import io
 import logging
 import os
 import signal
@@ -13,12 +14,21 @@ from importlib import import_module
 from kgtopic import progress
 from kgtopic.cli.progress_display import display_for
 from kgtopic.errors import KgtopicError
+from kgtopic.files import harmless
 
 
 class _Messages(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._told: dict[object, str] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because a progress bar puts its own stream in place.
-        sys.stderr.write(f"{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}\n")
+        message = f"{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}"
+        # A study that reads the same labels for each epoch says the same things of them.
+        if message != self._told.get(record.msg):
+            self._told[record.msg] = message
+            # Looked up each time, because a progress bar puts its own stream in place.
+            sys.stderr.write(f"{harmless(message)}\n")
 
 
 def call(arguments: Namespace) -> None:
@@ -29,6 +39,9 @@ def call(arguments: Namespace) -> None:
 
 def run(command: Callable[[], None]) -> int:
     """Run a command and return the exit status. Bad input gives one message and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A redirected output on Windows cannot write most of Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _reporting():
             command()
@@ -49,7 +62,7 @@ def run(command: Callable[[], None]) -> int:
 
 
 def _fail(message: str) -> int:
-    sys.stderr.write(f"error: {message}\n")
+    sys.stderr.write(f"error: {harmless(message)}\n")
     return 1
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.reader import PostReader
+from kgtopic.posts.sources import would_read
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, list_snapshots, open_snapshot
 from kgtopic.topics import Topic, read_settings
@@ -33,6 +34,12 @@ class Settings:
         self._spare("settings", FILE)
         for role in ("topics", "categories"):
             self._spare(role, getattr(arguments, role, None))
+        self._target = getattr(arguments, "output", None) and Path(arguments.output)
+        if self._target and self._target.resolve().suffix == ".snapshot":
+            raise KgtopicError(
+                f"The output {self._target} would replace a snapshot, or be taken for one. "
+                "Give another name."
+            )
         if writes:
             self._spare("model", getattr(arguments, "model", None))
             ending = Path(arguments.output or "").suffix.lower().lstrip(".")
@@ -63,6 +70,12 @@ class Settings:
         )
         for file in reader.files:
             self._spare("posts", file.path)
+        for path in paths:
+            if self._target and would_read(path, self._target):
+                raise KgtopicError(
+                    f"The output {self._target} would be read with the posts of {path} the next "
+                    "time. Write it somewhere else."
+                )
         return reader
 
     @cached_property
@@ -85,7 +98,7 @@ class Settings:
         """The name of the dump, for a command that cannot choose one by date."""
         if name := self._text("dump"):
             return name
-        names = self.endpoint.dates() if self.endpoint else [s.name for s in list_snapshots()]
+        names = self.endpoint.dates() if self.endpoint else list_snapshots()
         raise KgtopicError(f"Name a snapshot with --dump. Loaded: {listed(names)}.")
 
     def snapshot(self) -> Snapshot:
@@ -115,10 +128,12 @@ class Settings:
         return Topic.of_roots(roots, depth=self._arguments.depth) if roots else None
 
     def folder(self, default: str) -> Path:
-        """The output folder."""
+        """The output folder. Ask for it before the posts, which it is checked against."""
         from kgtopic.files import output_folder
 
-        return output_folder(self._text("output") or default)
+        folder = output_folder(self._text("output") or default)
+        self._target = folder / "results.csv"
+        return folder
 
     def modelling(self) -> dict[str, Any]:
         """The keywords that training, evaluation and the longitudinal study share."""

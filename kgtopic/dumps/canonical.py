@@ -8,7 +8,7 @@ import polars as pl
 
 from kgtopic import progress
 from kgtopic.dumps.escapes import decoded, unescaped
-from kgtopic.dumps.iris import RESOURCE, UNSAFE, full
+from kgtopic.dumps.iris import KEPT_ELSEWHERE, RESOURCE, UNSAFE, full
 from kgtopic.dumps.ontology import read_statements
 from kgtopic.dumps.sources import checksum, chunks_of, is_rdf_xml
 from kgtopic.dumps.triples import iris_in, parse_triples
@@ -17,11 +17,16 @@ from kgtopic.parallel import in_threads
 
 _OBJECT = r'^(?:<[^>]*>|"(?:[^"\\]|\\.)*"(?:@[\w-]+|\^\^<[^>]*>)?|_:[\w.-]*[\w-])'
 _ESCAPES = {character: f"%{ord(character):02X}" for character in UNSAFE}
+_FORBIDDEN = {c: escape for c, escape in _ESCAPES.items() if c not in KEPT_ELSEWHERE}
 
 
 def canonical_iris(iris: pl.Series) -> pl.Series:
     """Respell the IRIs of resources and of infobox properties, as `iris.canonical` does one."""
     result = unescaped(iris).clone()
+    # An escape may spell a character that no IRI can hold, and that no server would take.
+    spelled = iris.str.contains(r"[\\^`{|}]").arg_true()
+    if len(spelled):
+        result = result.scatter(spelled, result.gather(spelled).str.replace_many(_FORBIDDEN))
     for namespace in (RESOURCE, full("dbp:")):
         rows = (
             iris.str.starts_with(namespace)
@@ -81,6 +86,10 @@ def _respelled(lines: bytes) -> pl.DataFrame:
     objects = terms["rest"].str.extract(_OBJECT, 0)
     is_iri = objects.str.starts_with("<").arg_true()
     objects = objects.scatter(is_iri, term(objects.gather(is_iri))) if len(is_iri) else objects
+    typed = objects.str.contains(r'"\^\^<[^>]*[\\^`{|}][^>]*>$').arg_true()
+    if len(typed):
+        parts = objects.gather(typed).str.extract_groups(r'^(.*"\^\^)(<[^>]*>)$').struct
+        objects = objects.scatter(typed, parts.field("1") + term(parts.field("2")))
     return pl.DataFrame(
         {
             "subject": term(terms["subject"]),

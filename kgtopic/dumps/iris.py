@@ -29,6 +29,8 @@ PREFIXES = {
 
 # What DBpedia escapes from release 3.8 on, and the characters that no IRI may hold.
 UNSAFE = '"#%<>?[\\]^`{|}' + "".join(map(chr, range(0x21)))
+# Outside DBpedia's namespaces, these have their usual meaning in an address.
+KEPT_ELSEWHERE = "#%?[]"
 _UNSAFE = re.compile(f"[{re.escape(UNSAFE)}]")
 _PAGE_ADDRESS = re.compile(
     r"^(?:https?://(?:dbpedia\.org/(?:resource|page)|en\.(?:m\.)?wikipedia\.org/wiki)/|dbr:)"
@@ -71,4 +73,4 @@ def canonical(iri: str) -> str:
     for namespace in (RESOURCE, PREFIXES["dbp"]):
         if iri.startswith(namespace):
             return iri_of(unquote(iri.removeprefix(namespace)), namespace)
-    return iri
+    return iri_of(iri, "", keep=KEPT_ELSEWHERE)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kgtopic.dumps.iris import CATEGORY, canonical, full, iri_of, title_of
+from kgtopic.dumps.iris import CATEGORY, KEPT_ELSEWHERE, canonical, full, iri_of, title_of
 from kgtopic.errors import KgtopicError, listed, suggestion
 
 _VALUES = re.compile(r"VALUES \?(\w+) \{[^{}\n]*\}")
@@ -86,7 +86,7 @@ def _term(value: Any, parameter: str) -> str:
     from rdflib import Literal, URIRef
 
     if isinstance(value, URIRef):
-        return f"<{iri_of(value, '', keep='#%?[]')}>"
+        return f"<{iri_of(value, '', keep=KEPT_ELSEWHERE)}>"
     if allowed := _NUMBERS.get(parameter):
         if str(value) not in allowed:
             raise KgtopicError(f"A query's {parameter} is one of {listed(allowed)}, not {value!r}.")

@@ -19,7 +19,6 @@ from filelock import FileLock
 from rdflib import URIRef
 from scipy.sparse import csr_array
 
-from kgtopic.archive import write_archive
 from kgtopic.arrays import distinct, offsets_of
 from kgtopic.dumps.catalogue import release_date
 from kgtopic.dumps.iris import canonical, full
@@ -27,7 +26,7 @@ from kgtopic.endpoint.connection import Endpoint
 from kgtopic.endpoint.queries import load_query
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import whole_file
-from kgtopic.snapshot.embedded import FORMAT_VERSION, LONGEST_DESCRIPTION, Roots, Snapshot
+from kgtopic.snapshot.embedded import FORMAT, LONGEST_DESCRIPTION, Roots, Snapshot
 from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.store import snapshot_path
 
@@ -63,8 +62,8 @@ Row = dict[str, str]
 class EndpointSnapshot(Snapshot):
     """Has the embedded snapshot's ids and name index, and asks the endpoint for the rest."""
 
-    def __init__(self, folder: Path, endpoint: Endpoint, graph: str) -> None:
-        super().__init__(folder / "names.snapshot")
+    def __init__(self, folder: Path, name: str, endpoint: Endpoint, graph: str) -> None:
+        super().__init__(folder / "names.snapshot", name)
         self._folder, self._endpoint, self._graph = folder, endpoint, graph
         self._spellings = pl.read_parquet(folder / "spellings.parquet")
         self._known: dict[str, dict[int, list[int]]] = defaultdict(dict)
@@ -231,7 +230,9 @@ def open_on_endpoint(endpoint: Endpoint, name: str) -> Snapshot:
         for path in answers[:-MOST_ANSWERS_KEPT]:
             path.unlink()
     whole = folder / "whole.snapshot"
-    return Snapshot(whole) if whole.exists() else EndpointSnapshot(folder, endpoint, graph)
+    return (
+        Snapshot(whole, name) if whole.exists() else EndpointSnapshot(folder, name, endpoint, graph)
+    )
 
 
 def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str]) -> None:
@@ -246,14 +247,14 @@ def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str])
             "so its export is used whole.",
             graph,
         )
-        write_archive(folder / "whole.snapshot", "snapshot", FORMAT_VERSION, header, export.arrays)
+        FORMAT.write(folder / "whole.snapshot", header, export.arrays)
         return
     export.spellings.write_parquet(folder / "spellings.parquet")
     arrays = {
         name: array[:1] if name.startswith(_ASKED) else array
         for name, array in export.arrays.items()
     }
-    write_archive(folder / "names.snapshot", "snapshot", FORMAT_VERSION, header, arrays)
+    FORMAT.write(folder / "names.snapshot", header, arrays)
 
 
 def _date_of(name: str, record: dict[str, str]) -> date:

@@ -11,12 +11,13 @@ from kgtopic.classifiers.model import Model
 from kgtopic.classifiers.paper_models import BEST_OF_PAPER, PaperModel, possible_paper_models
 from kgtopic.classifiers.prediction import adaptation_to
 from kgtopic.classifiers.targets import Recipe, label_matrix
-from kgtopic.classifiers.training import Trainer, label_names, with_ancestors
+from kgtopic.classifiers.training import WITH_ENCODER, Trainer, label_names, with_ancestors
 from kgtopic.evaluation import feature_tables
 from kgtopic.evaluation.periods import Transfer
 from kgtopic.metrics import average_precision, interval, macro_average, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
 from kgtopic.topics import Topic, topics_among
+from kgtopic.views.encoder import open_encoder
 from kgtopic.views.inputs import Inputs
 
 # Variants of `durable` that only an evaluation can ask for.
@@ -43,6 +44,8 @@ class Comparison:
         self._topics, self._models, self._encoder, self._seed = topics, models, encoder, seed
         self._adapt = fitting.pop("adapt")
         self._fitting = fitting
+        is_needed = not models or any(m in (*WITH_ENCODER, ADAPTED, NO_GRAPH) for m in models)
+        self._opened = open_encoder(encoder) if encoder and (is_needed or self._adapt) else None
         self._inputs: dict[tuple[Epoch, str | None], Inputs] = {}
         self.rows: dict[str, list[Row]] = {"results": [], "summary": [], "coverage": []}
         self.notes: list[str] = []
@@ -51,7 +54,9 @@ class Comparison:
         """Train on one epoch, and test on those that it is paired with."""
         own = transfer.train.posts_of(posts)
         topics = topics_among(self._topics, label_names(own["labels"], self._topics))
-        trainer = Trainer(own, transfer.snapshot, topics, f"The epoch {transfer.train}")
+        trainer = Trainer(
+            own, transfer.snapshot, topics, f"The epoch {transfer.train}", encoder=self._opened
+        )
         trainer.inputs = self._inputs_of(trainer.inputs.posts, transfer.train, transfer)
         names = self._models or self._usual_models(trainer)
         names = list(dict.fromkeys([*names, *[ADAPTED] * self._adapt]))
@@ -85,7 +90,9 @@ class Comparison:
     def _inputs_of(self, posts: pl.DataFrame, epoch: Epoch, transfer: Transfer) -> Inputs:
         """An epoch is linked and encoded once, whether it is tested on or trained on."""
         key = epoch, transfer.snapshot.identity if transfer.snapshot else None
-        return self._inputs.setdefault(key, Inputs(posts, transfer.snapshot))
+        if key not in self._inputs or not self._inputs[key].posts.equals(posts):
+            self._inputs[key] = Inputs(posts, transfer.snapshot, encoder=self._opened)
+        return self._inputs[key]
 
     def _usual_models(self, trainer: Trainer) -> list[str]:
         models = ["durable", "tfidf", *["encoder", "tfidf+encoder"] * bool(self._encoder)]

@@ -21,6 +21,7 @@ from kgtopic.evaluation.periods import (
     transfer,
     without_shared_authors,
 )
+from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.store import Dump
 from kgtopic.topics import Topic, Topics, matched_topics, read_potentials, read_topics
@@ -62,21 +63,24 @@ def evaluate(
     graph = graph and not (names and set(names) <= {*WITHOUT_GRAPH, NO_GRAPH})
     reader = PostReader.of(posts)
     with_ctm = "ctm" in (names or [])
-    table = reader.labelled(
-        ["author", *fields_for("ctm" if with_ctm else "")], dated=True, keep_unlabelled=with_ctm
-    )
-    labels = sorted(table["labels"].explode().drop_nulls().unique())
-    every_label = label_names(table["labels"], described)
-    table, notes = posts_in(table.sort("date", maintain_order=True), [*trains, *tests])
+    cells = reader.to_label(["author", *fields_for("ctm" if with_ctm else "")], dated=True)
+    cells, epochs, notes = cells.sort("date", maintain_order=True), [*trains, *tests], []
+    if disjoint_authors is None:
+        disjoint_authors = with_ctm and cells["author"].is_not_null().any()
 
-    if disjoint_authors or (
-        with_ctm and disjoint_authors is None and table["author"].is_not_null().any()
-    ):
-        table, note = without_shared_authors(
-            table, [*trains, *tests] if rolling and protocol == "all" else trains
-        )
-        notes.append(note)
+    def posts_for(epoch: Epoch) -> pl.DataFrame:
+        table, left_out = posts_in(reader, cells, epoch, epochs, keep_unlabelled=with_ctm)
+        notes.extend(left_out)
+        if disjoint_authors:
+            table, note = without_shared_authors(
+                table, epochs if rolling and protocol == "all" else trains
+            )
+            notes.append(note)
+        return table
 
+    all_labels = reader.with_labels(cells, trains[0])["labels"]
+    labels = sorted(all_labels.explode().drop_nulls().unique())
+    every_label = label_names(all_labels, described)
     plan = [(epoch, tests) for epoch in trains]
     runner: PaperProtocol | Comparison
     if protocol == "paper":
@@ -102,9 +106,9 @@ def evaluate(
             potentials=read_potentials(topics),
         )
     # All snapshots are chosen first, so that a missing one stops the work before it starts.
-    transfers = [transfer(table, epoch, later, dump, graph) for epoch, later in plan]
+    transfers = [transfer(posts_for(epoch), epoch, later, dump, graph) for epoch, later in plan]
     for each in transfers:
-        runner.run(table, each)
+        runner.run(each.posts, each)
         notes += each.notes()
     if not runner.rows["results"]:
         raise KgtopicError("No model could be trained. " + " ".join(runner.notes))

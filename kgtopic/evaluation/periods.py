@@ -7,8 +7,8 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.epochs import Epoch
-from kgtopic.posts.reader import last_day
-from kgtopic.posts.repeats import without_repeats
+from kgtopic.posts.reader import PostReader, last_day
+from kgtopic.posts.repeats import is_copy
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 
@@ -19,6 +19,7 @@ Epochs = str | int | Sequence[str | int]
 class Transfer:
     """A training epoch, the snapshot that goes with it, and the later epochs to test on."""
 
+    posts: pl.DataFrame
     train: Epoch
     tests: list[Epoch]
     snapshot: Snapshot | None
@@ -58,17 +59,33 @@ def parse_epochs(train: Epochs, test: Epochs) -> tuple[list[Epoch], list[Epoch]]
     return trains, tests
 
 
-def posts_in(posts: pl.DataFrame, epochs: Sequence[Epoch]) -> tuple[pl.DataFrame, list[str]]:
-    """The posts of the epochs with each text once, and a note of how many repeats that drops."""
+def posts_in(
+    reader: PostReader,
+    cells: pl.DataFrame,
+    train: Epoch,
+    epochs: Sequence[Epoch],
+    *,
+    keep_unlabelled: bool,
+) -> tuple[pl.DataFrame, list[str]]:
+    """The posts of some epochs, with labels read as in `train` and each text once; and a note."""
     for epoch in epochs:
-        epoch.posts_of(posts)
-    inside = posts.filter(pl.any_horizontal(epoch.holds(posts["date"]) for epoch in epochs))
-    kept = without_repeats(inside)
+        epoch.posts_of(cells)
+    inside = cells.filter(pl.any_horizontal(epoch.holds(cells["date"]) for epoch in epochs))
+    inside = reader.with_labels(inside, train)
+    labelled = inside.drop_nulls("labels") if keep_unlabelled else reader.having("labels", inside)
+    for epoch in epochs:
+        if not epoch.holds(labelled["date"]).any():
+            raise KgtopicError(f"No post of the epoch {epoch} has a label.")
+    # No later post may decide which of the training posts stay.
+    spare = inside.filter(pl.col("labels").is_null(), train.holds(inside["date"]), keep_unlabelled)
+    is_later = pl.col("date") >= train.end
+    inside = pl.concat([labelled.filter(~is_later), spare, labelled.filter(is_later)])
+    kept = inside.filter(~is_copy(inside["text"]))
     for epoch in epochs:
         if not epoch.holds(kept["date"]).any():
             raise KgtopicError(f"Every post of the epoch {epoch} repeats an earlier post.")
     dropped = len(inside) - len(kept)
-    note = f"Left out {dropped:,} of {len(inside):,} posts, which repeat or retweet an earlier one."
+    note = f"Left out {dropped:,} of {len(inside):,} posts, which copy or retweet an earlier one."
     return kept, [note] if dropped else []
 
 
@@ -99,4 +116,6 @@ def transfer(
         snapshot_for(dump, day, "To go on without the graph, use --no-graph.") if graph else None
     )
     postdates = bool(snapshot and day and snapshot.date > day)
-    return Transfer(train, [test for test in tests if test.start >= train.end], snapshot, postdates)
+    return Transfer(
+        posts, train, [test for test in tests if test.start >= train.end], snapshot, postdates
+    )

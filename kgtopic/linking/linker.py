@@ -14,11 +14,11 @@ from kgtopic.linking.mentions import Mentions, find_mentions
 from kgtopic.linking.scorer import Scorer, fitted_scorer, hopeful_pairs, support
 from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
+from kgtopic.posts.batches import batches_of
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.text.tokens import tokenise
 
 THRESHOLD = 0.4
-_BATCH = 4096
 
 
 class Linker:
@@ -35,8 +35,7 @@ class Linker:
 
     def link_table(self, posts: pl.DataFrame) -> Links:
         """Link any number of posts."""
-        batches = (posts.slice(start, _BATCH) for start in range(0, max(len(posts), 1), _BATCH))
-        return Links.joined(list(in_threads(self.link_batch, batches)))
+        return Links.joined(list(in_threads(self.link_batch, batches_of(posts))))
 
     def link_batch(self, posts: pl.DataFrame, words: Words | None = None) -> Links:
         """Link posts, or resolve the `links` of those that bring their own."""

@@ -15,7 +15,8 @@ from kgtopic.linking.evidence import Evidence
 from kgtopic.linking.mentions import Mentions
 from kgtopic.snapshot.names import NameIndex
 
-WEIGHTS_PATH = Path(__file__).with_name("weights.json")
+# Models of formats 1 and 2 need the first weights, so a released file is never rewritten.
+WEIGHTS_VERSION = 1
 HOPELESS, CONFIDENT = -3.5, 0.5
 # Only this many confident mentions on each side are compared, so that time stays linear.
 NEAREST = 6
@@ -42,18 +43,24 @@ class Scorer:
     output: np.ndarray
     output_bias: float
     coherence: np.ndarray
+    anchor_weight: float = ANCHOR_WEIGHT
 
     def logits(self, evidence: Evidence) -> np.ndarray:
         """The log-odds of each candidate of each form, before coherence."""
         inputs = np.array([evidence.columns[name] for name in self.inputs], float)
         hidden = np.maximum(inputs.T @ self.hidden + self.hidden_bias, 0)
-        return hidden @ self.output + self.output_bias + ANCHOR_WEIGHT * evidence.anchor_lead
+        return hidden @ self.output + self.output_bias + self.anchor_weight * evidence.anchor_lead
+
+
+def weights_path(version: int) -> Path:
+    """The file of one version of the weights."""
+    return Path(__file__).with_name(f"weights-{version}.json")
 
 
 @cache
-def fitted_scorer() -> Scorer:
+def fitted_scorer(version: int = WEIGHTS_VERSION) -> Scorer:
     """The weights that ship with kgtopic."""
-    weights = json.loads(WEIGHTS_PATH.read_text("utf-8"))
+    weights = json.loads(weights_path(version).read_text("utf-8"))
     return Scorer(
         inputs=list(weights["hidden"]),
         hidden=np.array(list(weights["hidden"].values())),

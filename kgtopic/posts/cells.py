@@ -14,6 +14,12 @@ import polars as pl
 # Opens a cell that was a list, and parts its items.
 ITEM_MARK = "\x1f"
 LARGEST_EXACT_FLOAT = 2**53
+# The cell of a `BlankLabels`. It is white space, and no file is likely to hold it.
+BLANK = "\u2007"
+
+
+class BlankLabels(list[str]):
+    """The labels that `read_posts` gives an empty cell, so that it can be told from a true `[]`."""
 
 
 def cell_of(value: Any) -> str | None:
@@ -25,6 +31,8 @@ def cell_of(value: Any) -> str | None:
             return None
         is_whole = value.is_integer() and abs(value) < LARGEST_EXACT_FLOAT
         return str(int(value)) if is_whole else str(value)
+    if isinstance(value, BlankLabels) and not value:
+        return BLANK
     if isinstance(value, list | tuple | set | np.ndarray):
         return ITEM_MARK + ITEM_MARK.join(filter(None, map(cell_of, value)))
     if isinstance(value, Mapping):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from kgtopic.errors import KgtopicError
+from kgtopic.posts.batches import batches_of
 from kgtopic.posts.dates import DayMonthOrder, dates_from_ids, parse_dates
 from kgtopic.posts.notes import Notes
 
@@ -25,7 +25,8 @@ def cleaned(
         waiting.append(batch)
         # A later date may yet show whether the day or the month comes first.
         if "date" not in batch or order.study(batch["date"], batch["line"]):
-            yield from (_clean(b, name, fields, order.order, notes) for b in waiting if len(b))
+            for cells in filter(len, waiting):
+                yield from batches_of(_clean(cells, name, fields, order.order, notes))
             waiting = []
     if waiting:
         raise order.ambiguity()
@@ -42,13 +43,13 @@ def _clean(
 
     absent = [field for field in (*fields, "problem") if field not in batch]
     batch = batch.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
-    too_long = batch.filter(pl.col("text").str.len_chars() > LONGEST_POST)
-    if len(too_long):
-        raise KgtopicError(
-            f"{name}, line {too_long['line'][0]}: a post of {len(too_long['text'][0]):,} "
-            f"characters is past the limit of {LONGEST_POST:,}."
-        )
-    problem = pl.col("problem").fill_null(pl.when(is_blank(pl.col("text"))).then(pl.lit("no text")))
+    problem = pl.coalesce(
+        "problem",
+        pl.when(is_blank(pl.col("text"))).then(pl.lit("no text")),
+        pl.when(pl.col("text").str.len_chars() > LONGEST_POST).then(
+            pl.lit(f"the post is past the limit of {LONGEST_POST:,} characters")
+        ),
+    )
     others = pl.col(field for field in fields if field not in ("text", "labels", "links", "media"))
     batch = batch.with_columns(
         others.str.strip_chars().replace("", None), problem=problem, usable=problem.is_null()

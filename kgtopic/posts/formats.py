@@ -12,6 +12,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.posts import tables
+from kgtopic.posts.batches import BATCH_POSTS, batched
 from kgtopic.posts.cells import as_cells, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
 from kgtopic.posts.json_values import OPENING, json_values
@@ -21,7 +22,6 @@ from kgtopic.posts.sources import PostFile, line_chunks
 logger = logging.getLogger(__name__)
 
 FORMATS = ("table", "json", "lines")
-BATCH_POSTS = 4096
 _OPENING_BYTES = 1 << 16
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -65,7 +65,7 @@ def file_batches(file: PostFile, stream: IO[bytes], request: Request) -> Iterato
     format_ = request.format or _format_of(opening, file.suffix, request.chosen)
     if format_ == "json":
         records = Records(request.fields, request.chosen, file.name, request.header)
-        return records.batches(json_values(stream, opening, file.name), BATCH_POSTS)
+        return records.batches(json_values(stream, opening, file.name))
     chunks = line_chunks(stream, file.name)
     if format_ == "lines":
         return _line_batches(chunks)
@@ -138,7 +138,7 @@ def _format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
 def _line_batches(chunks: Iterator[str]) -> Iterator[pl.DataFrame]:
     lines = enumerate(chain.from_iterable(io.StringIO(chunk, newline=None) for chunk in chunks), 1)
     filled = ((number, line.rstrip("\n")) for number, line in lines if line.strip())
-    while batch := list(islice(filled, BATCH_POSTS)):
+    for batch in batched(filled, lambda row: len(row[1])):
         yield pl.DataFrame(batch, schema={"line": pl.Int64, "text": pl.String}, orient="row")
 
 
@@ -161,14 +161,14 @@ def _workbook_batches(stream: IO[bytes], name: str, request: Request) -> Iterato
 def _table_batches(
     header: list[str], rows: Iterator[tables.Row], name: str, request: Request
 ) -> Iterator[pl.DataFrame]:
-    return tables.row_batches(header, rows, request.positions(header, name), BATCH_POSTS)
+    return tables.row_batches(header, rows, request.positions(header, name))
 
 
 def list_batches(texts: list[Any], request: Request) -> Iterator[pl.DataFrame]:
     """The batches of a list of texts, or of dictionaries."""
     if texts and isinstance(texts[0], dict):
         records = Records(request.fields, request.chosen, "The input", request.header)
-        yield from records.batches(enumerate(texts, 1), BATCH_POSTS)
+        yield from records.batches(enumerate(texts, 1))
         return
     for start in range(0, len(texts), BATCH_POSTS):
         yield _numbered({"text": column_of(texts[start : start + BATCH_POSTS])}, start + 1)

@@ -4,11 +4,12 @@ import logging
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 import polars as pl
 
-from kgtopic.posts.cells import listed_items
+from kgtopic.posts.cells import BLANK, listed_items
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 # which could also be a topic's name.
 _EMPTY = ["#N/A", "<NA>"]
 _PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null"}
+_TIMES_COMMONER = 5
 
 
 def label_key(label: str) -> str:
@@ -24,49 +26,74 @@ def label_key(label: str) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", plain).removesuffix(".")
 
 
-def parse_labels(cells: pl.Series, separator: str | None = None) -> pl.Series:
+def parse_labels(
+    cells: pl.Series, separator: str | None = None, is_training: pl.Series | None = None
+) -> pl.Series:
     """Each cell's labels, in their commonest spelling.
 
     An empty cell is null, an unlabelled post, unless some post has several labels: then it is
     an empty list, a post of no topic. Where cells hold lists, only an empty list means that.
+    Given `is_training`, those cells alone decide this, and how they themselves are read.
     """
-    cells = cells.replace(_EMPTY, "")
-    counts = Counter(cells.drop_nulls().to_list())
+    cells = cells.replace(_EMPTY, "").fill_null("")
+    counts = Counter(cells.to_list())
+    deciding = counts if is_training is None else Counter(cells.filter(is_training).to_list())
     for cell in sorted(_PERHAPS_EMPTY & counts.keys()):
         logger.warning("Read %r as a label. If it means no label, empty those cells.", cell)
-    lists = {cell: listed_items(cell) for cell in counts}
-    labels = _split([cell for cell, items in lists.items() if items is None], separator)
-    labels |= {cell: items for cell, items in lists.items() if items is not None}
-
-    spellings: Counter[str] = Counter()
-    for cell, count in counts.items():
-        spellings.update(dict.fromkeys(labels[cell], count))
-    ranked = sorted(spellings, key=lambda label: (-spellings[label], label), reverse=True)
-    usual = {label_key(label): " ".join(label.split()) for label in ranked}
+    labels = _labels_in(counts, separator) | _labels_in(deciding, separator)
+    usual = _usual_spellings(labels, counts) | _usual_spellings(labels, deciding)
     final = {
         cell: list(dict.fromkeys(usual[label_key(label)] for label in items))
         for cell, items in labels.items()
     }
-    has_several = any(len(items) > 1 for items in final.values())
-    has_lists = any(items is not None for items in lists.values())
-    empty = cells.null_count() + sum(counts[cell] for cell, items in final.items() if not items)
-    if has_several and not has_lists and empty:
+    lists = {cell for cell in counts if listed_items(cell) is not None}
+    several = next((cell for cell in deciding if len(final[cell]) > 1), None)
+    if several and several not in lists and separator is None:
+        logger.info("Read %r as several labels; --label-separator changes that.", several)
+    empty = [cell for cell, items in final.items() if not items and cell not in lists]
+    no_topic = [cell for cell in empty if several and (cell == BLANK or lists.isdisjoint(deciding))]
+    if no_topic:
         logger.info(
             "Some posts have several labels, so the %s with none count as posts of no topic. "
             "If they are only unlabelled, take them out.",
-            f"{empty:,}",
+            f"{sum(counts[cell] for cell in no_topic):,}",
         )
-    values = [
-        items if items or (has_several and not has_lists) or lists[cell] is not None else None
-        for cell, items in final.items()
-    ]
-    table = pl.Series(
-        [*values, [] if has_several and not has_lists else None], dtype=pl.List(pl.String)
+    unlabelled = set(empty) - set(no_topic)
+    values = [None if cell in unlabelled else items for cell, items in final.items()]
+    rows = cells.replace_strict(list(final), range(len(final)), return_dtype=pl.Int64)
+    return pl.Series("labels", values, pl.List(pl.String)).gather(rows.cast(pl.Int64))
+
+
+def nearly_alike(sizes: Mapping[str, int]) -> list[tuple[str, str]]:
+    """Each rare label that is one slip of the hand from a far commoner one, with that one."""
+    pairs = []
+    for rare, size in sizes.items():
+        common = [label for label in sizes if sizes[label] >= _TIMES_COMMONER * size]
+        pairs += [(rare, label) for label in common if _is_slip(rare, label)][:1]
+    return pairs
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Whether taking at most one letter from each makes them equal: `Wra` and `War`."""
+    first, second = (
+        {key, *(key[:at] + key[at + 1 :] for at in range(len(key)) if not key[at].isdigit())}
+        for key in (label_key(one), label_key(other))
     )
-    rows = cells.replace_strict(
-        list(final), range(len(final)), default=len(final), return_dtype=pl.Int64
-    )
-    return table.gather(rows.fill_null(len(final))).alias("labels")
+    return min(len(one), len(other)) > 2 and not first.isdisjoint(second)
+
+
+def _labels_in(cells: Iterable[str], separator: str | None) -> dict[str, list[str]]:
+    lists = {cell: listed_items(cell) for cell in cells}
+    labels = _split([cell for cell, items in lists.items() if items is None], separator)
+    return labels | {cell: items for cell, items in lists.items() if items is not None}
+
+
+def _usual_spellings(labels: Mapping[str, list[str]], counts: Counter[str]) -> dict[str, str]:
+    spellings: Counter[str] = Counter()
+    for cell, count in counts.items():
+        spellings.update(dict.fromkeys(labels[cell], count))
+    ranked = sorted(spellings, key=lambda label: (-spellings[label], label), reverse=True)
+    return {label_key(label): " ".join(label.split()) for label in ranked}
 
 
 def _split(cells: list[str], separator: str | None) -> dict[str, list[str]]:
@@ -75,11 +102,7 @@ def _split(cells: list[str], separator: str | None) -> dict[str, list[str]]:
     else:
         pattern = "[;|\n]" if separator is None else re.escape(separator) or "$^"
         parts = {cell: re.split(pattern, cell) for cell in cells}
-    labels = {cell: [part.strip() for part in parts[cell] if part.strip()] for cell in cells}
-    example = next((cell for cell in cells if len(labels[cell]) > 1), None)
-    if example and separator is None:
-        logger.info("Read %r as several labels; --label-separator changes that.", example)
-    return labels
+    return {cell: [part.strip() for part in parts[cell] if part.strip()] for cell in cells}
 
 
 def _split_at_commas(cells: list[str]) -> dict[str, list[str]]:

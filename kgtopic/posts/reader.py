@@ -13,9 +13,10 @@ import polars as pl
 from kgtopic import progress
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts import formats
-from kgtopic.posts.cells import items_of, links_of
+from kgtopic.posts.cells import BlankLabels, items_of, links_of
 from kgtopic.posts.cleaning import cleaned
 from kgtopic.posts.dates import DATE_ORDERS
+from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.fields import FIELDS, checked_columns
 from kgtopic.posts.labels import parse_labels
 from kgtopic.posts.notes import Notes
@@ -110,36 +111,49 @@ class PostReader:
         self._told.update(notes.counts)
         notes.log()
 
-    def table(self, fields: Sequence[str] = ()) -> pl.DataFrame:
-        """All posts at once, with `labels` as lists."""
+    def cells(self, fields: Sequence[str] = ()) -> pl.DataFrame:
+        """All posts at once, with `labels` as they are written."""
         batches = list(self.batches(fields))
         if not batches:
             raise KgtopicError("There are no posts.")
-        posts = pl.concat(batches)
-        if "labels" in fields:
-            return posts.with_columns(parse_labels(posts["labels"], self._label_separator))
-        return posts
+        return pl.concat(batches)
 
-    def labelled(
-        self, fields: Sequence[str] = (), *, dated: bool = False, keep_unlabelled: bool = False
-    ) -> pl.DataFrame:
+    def table(self, fields: Sequence[str] = ()) -> pl.DataFrame:
+        """All posts at once, with `labels` as lists."""
+        posts = self.cells(fields)
+        return self.with_labels(posts) if "labels" in fields else posts
+
+    def with_labels(self, posts: pl.DataFrame, training: Epoch | None = None) -> pl.DataFrame:
+        """Make lists of the `labels` of `cells`. Only the posts of `training` decide how."""
+        is_training = training.holds(posts["date"]) if training else None
+        return posts.with_columns(parse_labels(posts["labels"], self._label_separator, is_training))
+
+    def to_label(self, fields: Sequence[str] = (), *, dated: bool = False) -> pl.DataFrame:
+        """The `cells` of the usable posts, of which some have labels; if `dated`, with a date."""
+        posts = self.cells(list(dict.fromkeys(["labels", "date", *fields]))).filter("usable")
+        if not posts["labels"].str.contains(r"[^\s\x1f\[\]]").any():
+            raise self.lacks("label")
+        return self.having("date", posts) if dated else posts
+
+    def labelled(self, fields: Sequence[str] = (), *, dated: bool = False) -> pl.DataFrame:
         """The usable posts that have labels and, if `dated`, a date."""
-        posts = self.table(list(dict.fromkeys(["labels", "date", *fields]))).filter("usable")
-        notes = Notes()
-        for field, word in (("labels", "label"), ("date", "date"))[: 1 + dated]:
-            has_value = posts[field].is_not_null()
-            if not has_value.any() or (field == "labels" and not posts[field].list.len().sum()):
-                raise self.lacks(word)
-            if field == "date" or not keep_unlabelled:
-                notes.add(self.name, f"left out: no {word}", posts["line"].filter(~has_value))
-                posts = posts.filter(has_value)
-        self.tell(notes)
-        return posts
+        return self.having("labels", self.with_labels(self.to_label(fields, dated=dated)))
 
-    def has(self, field: str) -> bool:
-        """Whether any post has a field."""
-        batches = self._unnumbered(self.request([field]), Notes(), "Reading")
-        return any(batch[field].str.contains(r"\w").any() for batch in batches)
+    def having(self, field: str, posts: pl.DataFrame) -> pl.DataFrame:
+        """The posts that have a field, as some must. The others are counted in a warning."""
+        has_value, word, notes = posts[field].is_not_null(), field.removesuffix("s"), Notes()
+        if not has_value.any():
+            raise self.lacks(word)
+        notes.add(self.name, f"left out: no {word}", posts["line"].filter(~has_value))
+        self.tell(notes)
+        return posts.filter(has_value)
+
+    def has_labels(self, epoch: Epoch | None = None) -> bool:
+        """Whether any post, or any of an epoch, has a label."""
+        request = self.request(["labels", "date"] if epoch else ["labels"])
+        batches = self._unnumbered(request, Notes(), "Reading")
+        inside = (batch.filter(epoch.holds(batch["date"])) if epoch else batch for batch in batches)
+        return any(batch["labels"].str.contains(r"\w").any() for batch in inside)
 
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""
@@ -199,7 +213,8 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
     `options` are those of `PostReader`. Rows that cannot be used are left out, with a warning.
     """
     reader = PostReader(source, **options) if options else PostReader.of(source)
-    posts = reader.table(FIELDS).filter("usable").drop("usable", "line")
+    cells = reader.cells(FIELDS).filter("usable").drop("usable", "line")
+    posts = reader.with_labels(cells)
     posts = posts.select(
         name for name in posts.columns if posts[name].is_not_null().any() or name == "text"
     )
@@ -210,6 +225,12 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
     for name in posts.columns:
         if name in _PARSERS or posts[name].dtype == pl.List:
             frame[name] = _values(posts[name])
+    if "labels" in frame:
+        is_list = cells["labels"].str.contains(r"[\x1f\[]").fill_null(False)
+        frame["labels"] = [
+            BlankLabels() if labels == [] and not written else labels
+            for labels, written in zip(frame["labels"], is_list, strict=True)
+        ]
     return frame
 
 

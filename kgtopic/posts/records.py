@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from kgtopic.errors import KgtopicError
+from kgtopic.posts.batches import batched
 from kgtopic.posts.cells import cell_of, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
 from kgtopic.posts.json_values import Broken
@@ -28,10 +29,10 @@ class Records:
         self._keys_seen = keys_seen
         self._has_text = False
 
-    def batches(self, values: Iterator[tuple[int, Any]], size: int) -> Iterator[pl.DataFrame]:
+    def batches(self, values: Iterator[tuple[int, Any]]) -> Iterator[pl.DataFrame]:
         """Posts, with the line that each comes from."""
         posts = ((line, post) for line, value in values for post in self._posts(value))
-        while batch := list(islice(posts, size)):
+        for batch in batched(posts, lambda row: len(str(row[1].get("text")))):
             if not self._has_text:
                 self._refuse()
             present = set().union(*(post for _, post in batch))

@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO, Any
 
@@ -107,6 +108,23 @@ def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]
     # A shared ending alone makes no two names alike.
     beside = [name for name in beside if suggestion(path.stem, [Path(name).stem])]
     raise KgtopicError(f"{str(path)[:200]} does not exist.{suggestion(path.name, beside)}")
+
+
+def would_read(pattern: str | Path, file: Path) -> bool:
+    """Whether a file, once it is there, would be among the posts of a folder or a glob."""
+    path, file = Path(pattern).expanduser(), file.resolve()
+    if path.is_dir():
+        return file.is_relative_to(path.resolve()) and bool(_POST_FILE.fullmatch(file.name))
+    if path.exists() or not glob.has_magic(str(path)):
+        return False
+    # In a glob, `*` stays within one folder, and only `**` goes deeper.
+    deep = "**" in path.parts and fnmatch(str(file), str(path.resolve()).replace("**/", "*"))
+    folders = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return (
+        deep
+        or file.match(str(path.resolve()))
+        or any(would_read(folder, file) for folder in folders if folder.is_dir())
+    )
 
 
 def line_chunks(stream: IO[bytes], name: str) -> Iterator[str]:

@@ -9,8 +9,10 @@ from typing import IO, Any
 import polars as pl
 
 from kgtopic.errors import KgtopicError
+from kgtopic.posts.batches import batched
 from kgtopic.posts.cells import cell_of, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
+from kgtopic.posts.sources import LONGEST_LINE
 
 Row = tuple[int, Sequence[Any]]
 
@@ -41,6 +43,8 @@ def even_delimiter(opening: str) -> str | None:
 
 def delimited_rows(chunks: Iterable[str], delimiter: str) -> Iterator[Row]:
     """Each row with the number of its first line. A line with stray quotes is read as it stands."""
+    # Under the module's own limit, a very long post of several lines would fall apart into rows.
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     lines: list[str] = []
     before = 0
     for chunk in chain(chunks, [None]):
@@ -97,11 +101,11 @@ def split_header(
 
 
 def row_batches(
-    header: list[str], rows: Iterator[Row], positions: Mapping[str, int], size: int
+    header: list[str], rows: Iterator[Row], positions: Mapping[str, int]
 ) -> Iterator[pl.DataFrame]:
     """The wanted fields of the rows that are neither blank nor the header again."""
     width, text = len(header), positions["text"]
-    while batch := list(islice(rows, size)):
+    for batch in batched(rows, lambda row: len(row[1][text]) if len(row[1]) > text else 0):
         lines, problems, kept = [], [], []
         for line, cells in batch:
             problem = None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgtopic.archive import read_archive
+from kgtopic.archive import Format
 from kgtopic.arrays import distinct
 from kgtopic.dumps.iris import CATEGORY, CATEGORY_PREFIX, iri_of, title_of
 from kgtopic.errors import KgtopicError
@@ -24,7 +24,7 @@ from kgtopic.snapshot.tables import IdLists, Strings, parts_of
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-FORMAT_VERSION = 1
+FORMAT = Format("snapshot", version=1, remedy="load its dump again", mapped=True)
 LONGEST_DESCRIPTION = 500
 
 GRAPH_VIEWS = ("Cat", "Prop", "Res", "Cls")
@@ -47,10 +47,11 @@ class Snapshot:
     redirects and so on), `missing` (what the dump had no file for) and `sources`.
     """
 
-    def __init__(self, path: Path) -> None:
-        header, arrays = read_archive(path, "snapshot", FORMAT_VERSION)
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        archive = FORMAT.read(path)
+        header, arrays = archive.header, archive.arrays
         self.path = path
-        self.name: str = header["name"]
+        self.name = name or path.stem
         self.date = date.fromisoformat(header["date"])
         self.identity: str = header["identity"]
         self.counts: dict[str, int] = header["counts"]
@@ -81,7 +82,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By name, because another machine keeps its snapshots in another folder.
-        return _reopen, (str(self.path.relative_to(snapshot_folder())), self.identity)
+        return _reopen, (str(self.path.relative_to(snapshot_folder())), self.name, self.identity)
 
     def find_entities(self, names: Sequence[str]) -> np.ndarray:
         """The entity behind each IRI or title, through redirects; -1 where there is none."""
@@ -200,8 +201,8 @@ class Snapshot:
 
 
 @lru_cache(maxsize=4)
-def _reopen(file_name: str, identity: str) -> Snapshot:
-    snapshot = Snapshot(snapshot_folder() / file_name)
+def _reopen(file_name: str, name: str, identity: str) -> Snapshot:
+    snapshot = Snapshot(snapshot_folder() / file_name, name)
     if snapshot.identity != identity:
         raise KgtopicError(f"Snapshot {snapshot.name} is not the graph that the work began with.")
     return snapshot

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from kgtopic import progress
-from kgtopic.archive import Header, write_archive
+from kgtopic.archive import Header
 from kgtopic.dumps.catalogue import release_date, releases
 from kgtopic.dumps.sources import find_sources, may_hold_labels
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.snapshot import store
-from kgtopic.snapshot.embedded import FORMAT_VERSION, Snapshot
+from kgtopic.snapshot.embedded import FORMAT, Snapshot
 from kgtopic.snapshot.facts import Facts
 from kgtopic.snapshot.graph import Pages, classify_pages, entity_arrays, graph_arrays
 from kgtopic.snapshot.indexing import index_arrays
@@ -57,9 +57,7 @@ def load_dump(
         )
     header, arrays = compile_dump(files)
     with store.writing():
-        write_archive(
-            path, "snapshot", FORMAT_VERSION, header | {"name": name, "date": str(day)}, arrays
-        )
+        FORMAT.write(path, header | {"name": name, "date": str(day)}, arrays)
         return Snapshot(path)
 
 

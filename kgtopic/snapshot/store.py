@@ -9,10 +9,11 @@ from datetime import date
 from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
+from kgtopic.archive import Header
 from kgtopic.dumps.catalogue import release_date, release_for, releases
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.files import PARTIAL_SUFFIX
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.embedded import FORMAT, Snapshot
 from kgtopic.snapshot.home import snapshot_folder, triple_stores
 
 logger = logging.getLogger(__name__)
@@ -49,15 +50,37 @@ def open_snapshot(dump: str | Snapshot) -> Snapshot:
     return dump if isinstance(dump, Snapshot) else Snapshot(_existing(dump))
 
 
-def list_snapshots() -> list[Snapshot]:
-    """All snapshots, oldest first."""
-    snapshots = []
-    for path in snapshot_folder().glob(f"*{_SUFFIX}"):
+def list_snapshots(*, skip_damaged: bool = True) -> dict[str, Header]:
+    """The header of each snapshot by name, oldest first."""
+    headers = {}
+    for path in sorted(snapshot_folder().glob(f"*{_SUFFIX}")):
         try:
-            snapshots.append(Snapshot(path))
+            headers[path.stem] = FORMAT.header(path)
         except KgtopicError as error:
+            if not skip_damaged:
+                raise KgtopicError(
+                    f"{error} It may be the one that fits the posts: load it again, remove it, or "
+                    "name a snapshot with --dump."
+                ) from error
             logger.warning("%s", error)
-    return sorted(snapshots, key=lambda snapshot: (snapshot.date, snapshot.name))
+    return dict(sorted(headers.items(), key=lambda item: item[1]["date"]))
+
+
+def find_snapshot(name: str, identity: str) -> Snapshot:
+    """The snapshot of a graph, though its file was renamed; else whatever has that name."""
+    if snapshot_path(name).exists() and (named := open_snapshot(name)).identity == identity:
+        return named
+    same = (other for other, header in list_snapshots().items() if header["identity"] == identity)
+    return open_snapshot(next(same, name))
+
+
+def check_snapshot(name: str) -> None:
+    """Read a snapshot whole, and refuse it unless it matches its checksum."""
+    if not FORMAT.read(_existing(name), recheck=True).has_checksum:
+        raise KgtopicError(
+            f"Snapshot {name} was written by kgtopic 0.1.0, with no checksum. "
+            "Load its dump again to give it one."
+        )
 
 
 def remove_snapshot(name: str) -> None:
@@ -72,9 +95,11 @@ def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapsh
     """The snapshot named, or else the newest one dated on or before the last training post."""
     if isinstance(dump, str | Snapshot):
         return open_snapshot(dump)
-    dates = (
-        dump.dates() if dump else {snapshot.name: snapshot.date for snapshot in list_snapshots()}
-    )
+    if dump:
+        dates = dump.dates()
+    else:
+        headers = list_snapshots(skip_damaged=False)
+        dates = {name: date.fromisoformat(header["date"]) for name, header in headers.items()}
     loaded = listed(f"{name} ({day})" for name, day in dates.items())
     if last_day is None:
         raise KgtopicError(
@@ -116,7 +141,7 @@ def _existing(name: str, *, is_wanted: bool = True) -> Path:
     path = snapshot_path(name)
     if not path.exists():
         how = f"fetch {name}" if release_date(name) else f"load {name} FOLDER --date YYYY-MM-DD"
-        loaded = [snapshot.name for snapshot in list_snapshots()]
+        loaded = list(list_snapshots())
         near = "" if release_date(name) else suggestion(name, loaded)
         raise KgtopicError(
             f"There is no snapshot named {name} in {path.parent}; loaded: {listed(loaded)}."

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from kgtopic.archive import Arrays
 from kgtopic.arrays import expand, narrowed, offsets_of
 
 if TYPE_CHECKING:
     import polars as pl
     from scipy.sparse import csr_array
-
-Arrays = dict[str, np.ndarray]
 
 
 def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

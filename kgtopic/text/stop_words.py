@@ -1,8 +1,6 @@
-"""spaCy's English stop words."""
+"""English stop words. They ship with kgtopic, so no upgrade of spaCy can change a model."""
 
-import runpy
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +17,8 @@ _FRAGMENTS = (
 @cache
 def stop_words() -> frozenset[str]:
     """The stop words, in lower case."""
-    # Only the list's own file is run: importing spaCy takes longer than most commands do.
-    package = Path(str(find_spec("spacy").origin)).parent  # type: ignore[union-attr]
-    words = runpy.run_path(str(package / "lang" / "en" / "stop_words.py"))["STOP_WORDS"]
-    return frozenset(word.lstrip("'‘’") for word in words).union(_FRAGMENTS)
+    _credit, words = Path(__file__).with_name("stop_words_en.txt").read_text("utf-8").split("\n", 1)
+    return frozenset([*words.split(), *_FRAGMENTS])
 
 
 @cache

@@ -1,12 +1,12 @@
 """How often each feature of one view occurs in each post."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from kgtopic.arrays import numbered_keys, offsets_of, positions_in
+from kgtopic.arrays import distinct, numbered_keys, offsets_of, positions_in
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,35 @@ class Counts:
             lambda asked: [names[at] for at in example[np.searchsorted(ordered, asked)]],
         )
 
+    @classmethod
+    def stacked(cls, batches: Sequence["Counts"]) -> "Counts":
+        """The counts of consecutive batches of posts."""
+        if len(batches) == 1:
+            return batches[0]
+        keys = np.concatenate([batch.keys for batch in batches])
+        column, example = numbered_keys(keys)
+        starts = offsets_of(np.array([len(batch.keys) for batch in batches]))
+        matrix = vstack(
+            [
+                csr_array(
+                    (rows.data, column[start + rows.indices].astype(np.int32), rows.indptr),
+                    shape=(rows.shape[0], len(example)),
+                )
+                for rows, start in zip((batch.matrix for batch in batches), starts, strict=False)
+            ],
+            format="csr",
+        )
+        ordered, namers = keys[example], [batch.names_of for batch in batches]
+
+        def names_of(asked: np.ndarray) -> list[str]:
+            owners = np.searchsorted(starts, example[np.searchsorted(ordered, asked)], "right") - 1
+            names = np.empty(len(asked), object)
+            for owner in distinct(owners).tolist():
+                names[owners == owner] = namers[owner](asked[owners == owner])
+            return names.tolist()
+
+        return cls(matrix, ordered, names_of)
+
     def __getitem__(self, posts: np.ndarray | slice) -> "Counts":
         return Counts(self.matrix[posts], self.keys, self.names_of)
 
@@ -44,9 +73,11 @@ class Counts:
         """How many posts have each feature."""
         return np.bincount(self.matrix.indices, minlength=len(self.keys))
 
-    def vocabulary(self, least: int = 1) -> np.ndarray:
-        """The keys of the features that at least `least` posts have."""
-        return self.keys[self.frequencies() >= least]
+    def vocabulary(self, least: int = 1, most: int | None = None) -> np.ndarray:
+        """The keys of the features that at least `least` posts have: the `most` frequent."""
+        frequencies = self.frequencies()
+        commonest = np.sort(np.argsort(-frequencies, kind="stable")[:most])
+        return self.keys[commonest[frequencies[commonest] >= least]]
 
     def over(self, vocabulary: np.ndarray) -> csr_array:
         """The counts with a column for each key of a vocabulary, and no other."""

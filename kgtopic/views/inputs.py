@@ -10,13 +10,15 @@ from scipy.sparse import csr_array
 from kgtopic.errors import KgtopicError
 from kgtopic.linking.linker import THRESHOLD, Linker
 from kgtopic.linking.links import Links
+from kgtopic.linking.scorer import Scorer
 from kgtopic.linking.tag_splitting import Words, split_tags
-from kgtopic.posts.formats import BATCH_POSTS
+from kgtopic.parallel import in_threads
+from kgtopic.posts.batches import batches_of
 from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
 from kgtopic.text.tokens import Tokens, tokenise
 from kgtopic.views.counts import Counts
 from kgtopic.views.descriptions import description_counts
-from kgtopic.views.encoder import open_encoder
+from kgtopic.views.encoder import Encoder
 from kgtopic.views.graph import graph_counts
 from kgtopic.views.words import word_counts
 
@@ -29,22 +31,52 @@ VIEWS = (WORDS, *GRAPH_VIEWS)
 SPLIT_WORDS, CLASSES, DESCRIPTIONS = "words", "classes", "descriptions"
 # A classifier gains from doubtful links, which a reader would not want.
 LIKELY = 0.05
+# Tokens take 30 bytes for each character. Past this many batches, they are not kept.
+_MOST_BATCHES_KEPT = 16
 
 
 class Inputs:
     """Posts, seen through a snapshot or without one. `known` holds what has been worked out."""
 
     def __init__(
-        self, posts: pl.DataFrame, snapshot: Snapshot | None, threshold: float = LIKELY
+        self,
+        posts: pl.DataFrame,
+        snapshot: Snapshot | None,
+        *,
+        encoder: Encoder | None = None,
+        scorer: Scorer | None = None,
+        threshold: float = LIKELY,
     ) -> None:
-        self._threshold = threshold
         self.posts = posts
         self.snapshot = snapshot
+        self.encoder = encoder
         self.known: dict[object, Any] = {}
-        self._vectors: dict[str, np.ndarray] = {}
+        self._scorer = scorer
+        self._threshold = threshold
+        self._vectors: list[np.ndarray] = []
 
     def __len__(self) -> int:
         return len(self.posts)
+
+    def with_posts(self, posts: pl.DataFrame) -> "Inputs":
+        """Other posts, seen in the same way."""
+        return Inputs(
+            posts,
+            self.snapshot,
+            encoder=self.encoder,
+            scorer=self._scorer,
+            threshold=self._threshold,
+        )
+
+    def by_batch(self, function: Callable[["Inputs"], Value]) -> list[Value]:
+        """Apply a function that reads tokens to a batch of the posts at a time."""
+        batches = batches_of(self.posts)
+        if len(batches) == 1:
+            return [function(self)]
+        if len(batches) > _MOST_BATCHES_KEPT:
+            return list(in_threads(function, map(self.with_posts, batches)))
+        parts = self._once("batches", lambda: list(map(self.with_posts, batches)))
+        return list(in_threads(function, parts))
 
     @property
     def graph(self) -> Snapshot:
@@ -68,13 +100,11 @@ class Inputs:
     def links(self) -> Links:
         """The links that score at least the threshold."""
 
-        def link() -> Links:
-            linker = Linker(self.graph, threshold=self._threshold)
-            if len(self) > BATCH_POSTS:
-                return linker.link_table(self.posts)
-            return linker.link_batch(self.posts, self.words)
+        def link(batch: Inputs) -> Links:
+            linker = Linker(self.graph, threshold=self._threshold, scorer=self._scorer)
+            return batch._once("links", lambda: linker.link_batch(batch.posts, batch.words))
 
-        return self._once("links", link)
+        return self._once("links", lambda: Links.joined(self.by_batch(link)))
 
     @property
     def sure_links(self) -> Links:
@@ -100,9 +130,12 @@ class Inputs:
         """The counts of a view."""
         return self._once(view, lambda: self._count(view))
 
-    def vectors(self, encoder: str) -> np.ndarray:
+    @property
+    def vectors(self) -> np.ndarray:
         """The sentence encoder's vector for each post."""
-        if encoder not in self._vectors:
+        if self.encoder is None:
+            raise KgtopicError("This model cannot do without an encoder.")
+        if not self._vectors:
             plain = (
                 self.posts["text"]
                 .str.replace_all(r"https?://\S+|^RT @\w+:", " ")
@@ -110,18 +143,20 @@ class Inputs:
                 .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
                 .str.replace_all("[#@]", "")
             )
-            self._vectors[encoder] = open_encoder(encoder).encode(plain.to_list())
-        return self._vectors[encoder]
+            self._vectors.append(self.encoder.encode(plain.to_list()))
+        return self._vectors[0]
 
     def without_graph(self) -> "Inputs":
         """The same posts with no snapshot, which keep their vectors."""
-        plain = self._once("plain", lambda: Inputs(self.posts, None))
+        plain = self._once("plain", lambda: Inputs(self.posts, None, encoder=self.encoder))
         plain._vectors = self._vectors
         return plain
 
     def _count(self, view: str) -> Counts:
         if view in (WORDS, SPLIT_WORDS):
-            return word_counts(self.tokens if view == WORDS else self.words.tokens)
+            return Counts.stacked(
+                self.by_batch(lambda b: word_counts(b.tokens if view == WORDS else b.words.tokens))
+            )
         if view in GRAPH_VIEWS:
             return graph_counts(self.entities, self.graph, view)
         width = self.graph.width("Res")

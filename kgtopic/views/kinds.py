@@ -20,7 +20,9 @@ def kind_counts(inputs: Inputs) -> dict[str, Counts]:
         hashtag=hashtags_in(pl.col("text")),
     )
     return {
-        kind: word_counts(inputs.tokens, with_tags=False)
+        kind: Counts.stacked(
+            inputs.by_batch(lambda batch: word_counts(batch.tokens, with_tags=False))
+        )
         if kind == "term"
         else _counts_of(values[kind])
         for kind in KINDS

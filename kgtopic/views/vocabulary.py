@@ -24,11 +24,11 @@ class Vocabulary:
 
     @classmethod
     def of(
-        cls, view: str, inputs: Inputs, posts: np.ndarray | slice = slice(None), least: int = 1
+        cls, view: str, inputs: Inputs, *, least: int = 1, most: int | None = None
     ) -> "Vocabulary":
-        """The features that at least `least` of the posts have."""
-        counts = inputs.counts(view)[posts]
-        keys = counts.vocabulary(least)
+        """The features that at least `least` posts have; of those, the `most` frequent."""
+        counts = inputs.counts(view)
+        keys = counts.vocabulary(least, most)
         vocabulary = cls(view, counts.names_of(keys))
         vocabulary._keys[inputs.snapshot.identity if inputs.snapshot else None] = keys
         return vocabulary

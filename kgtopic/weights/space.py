@@ -113,7 +113,7 @@ class FeatureSpace:
 
     def census(self, posts: pl.DataFrame) -> Census:
         """Count the features of a batch of training posts."""
-        inputs = Inputs(posts, self.snapshot, self._threshold)
+        inputs = Inputs(posts, self.snapshot, threshold=self._threshold)
         return Census.of({view: inputs.counts(view) for view in self.views}, len(posts))
 
     def fit(self, census: Census) -> "FeatureSpace":
@@ -137,7 +137,7 @@ class FeatureSpace:
 
     def transform(self, posts: pl.DataFrame) -> list[Smoothed]:
         """The values of each block."""
-        inputs = Inputs(posts, self.snapshot, self._threshold)
+        inputs = Inputs(posts, self.snapshot, threshold=self._threshold)
         return [block(inputs.counts(block.view)) for block in self.blocks]
 
     def features(self) -> pl.DataFrame:

@@ -30,7 +30,7 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
     device = device_named(options.device)
     weak, weak_truth, chatter = _by_rules(inputs, targets, recipe, options)
     if len(chatter):
-        inputs = Inputs(pl.concat([inputs.posts, chatter], how="diagonal"), inputs.snapshot)
+        inputs = inputs.with_posts(pl.concat([inputs.posts, chatter], how="diagonal"))
     truth = np.pad(targets.matrix, [(0, len(chatter)), (0, 0)])
     views = [view for view in options.views if (view_texts(inputs, view) != "").any()]
     authors = _authors(inputs)
@@ -57,7 +57,7 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
             tower.head.bias.data = starts[name].clone()
         if len(weak):
             separator = towers["content"].separator
-            texts = content_texts(Inputs(weak, inputs.snapshot), views, separator)
+            texts = content_texts(inputs.with_posts(weak), views, separator)
             weak_ids = towers["content"].token_ids(texts)
             stages.insert(
                 0, Stage("rules", "content", weak_ids, weak_truth, options.pretraining_epochs)

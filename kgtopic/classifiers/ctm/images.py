@@ -4,20 +4,22 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from kgtopic import progress
-from kgtopic.archive import read_archive, write_archive
+from kgtopic.archive import Format
 from kgtopic.classifiers import linear
 from kgtopic.classifiers.ctm.network import device_named, loading, torch, transformers
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.media import is_file_name
+from kgtopic.views.encoder_files import hub_listing
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_IMAGE_MODEL = "google/vit-base-patch16-224"
-FORMAT_VERSION = 1
+FORMAT = Format("set of image categories", version=1, remedy="fit it again")
 MOST_FRAMES = 16
 FEWEST_IMAGES = 5
 NO_CATEGORY = "none"
@@ -26,14 +28,20 @@ OWN_THRESHOLD = 0.5
 
 
 class ImageModel:
-    """An image classifier from the hub by name, or from a folder."""
+    """An image classifier from the hub by name and perhaps commit, or from a folder."""
 
-    def __init__(self, name: str) -> None:
-        self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        is_folder = Path(name).is_dir()
+        self.name = str(Path(name).resolve()) if is_folder else name
+        self.revision = revision or (None if is_folder else hub_listing(name)[0])
         with loading(name):
-            self._processor = transformers.AutoImageProcessor.from_pretrained(name)
+            self._processor = transformers.AutoImageProcessor.from_pretrained(
+                name, revision=self.revision
+            )
             self._model = (
-                transformers.AutoModelForImageClassification.from_pretrained(name)
+                transformers.AutoModelForImageClassification.from_pretrained(
+                    name, revision=self.revision
+                )
                 .to(device_named(""))
                 .eval()
             )
@@ -67,6 +75,7 @@ class Categories:
     names: list[str]
     coefficients: np.ndarray
     thresholds: np.ndarray
+    revision: str | None = None
 
     @classmethod
     def fit(cls, folder: Path, model: ImageModel, precision: float) -> "Categories":
@@ -119,24 +128,20 @@ class Categories:
                 listed(never),
                 precision,
             )
-        return cls(model.name, names, fitted(folds >= 0), thresholds)
+        return cls(model.name, names, fitted(folds >= 0), thresholds, model.revision)
 
     @classmethod
     def load(cls, path: Path) -> "Categories":
         """Read what `save` wrote."""
-        header, arrays = read_archive(path, "set of image categories", FORMAT_VERSION)
-        return cls(**header, coefficients=arrays["coefficients"], thresholds=arrays["thresholds"])
+        archive = FORMAT.read(path)
+        fields: dict[str, Any] = archive.header | archive.arrays
+        return cls(**fields)
 
     def save(self, path: Path) -> None:
         """Write one file."""
         arrays = {"coefficients": self.coefficients, "thresholds": self.thresholds}
-        write_archive(
-            path,
-            "set of image categories",
-            FORMAT_VERSION,
-            {"image_model": self.image_model, "names": self.names},
-            arrays,
-        )
+        header = {"image_model": self.image_model, "revision": self.revision, "names": self.names}
+        FORMAT.write(path, header, arrays)
 
 
 def threshold_for(precision: float, scores: np.ndarray, truth: np.ndarray) -> float:

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 
 from kgtopic import progress
-from kgtopic.archive import read_archive, write_archive
+from kgtopic.archive import Format
 from kgtopic.classifiers.ctm.network import Tower
 from kgtopic.classifiers.ctm.options import CtmOptions
 
 logger = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 60
-CHECKPOINT_VERSION = 1
+CHECKPOINT = Format("checkpoint", version=1, remedy="delete it to train afresh")
 # A head starts from nothing, and must move faster than the encoder under it.
 HEAD_SPEED = 10
 _SORTED_BATCHES = 50
@@ -121,7 +121,8 @@ class _Checkpoint:
         """Take up the same run where it stopped, and return the steps that it had done."""
         if not (self._path and self._path.exists()):
             return 0
-        header, arrays = read_archive(self._path, "checkpoint", CHECKPOINT_VERSION)
+        archive = CHECKPOINT.read(self._path)
+        header, arrays = archive.header, archive.arrays
         if header["run"] != self._run:
             logger.info("%s is of other posts or options, so training starts afresh.", self._path)
             return 0
@@ -143,13 +144,7 @@ class _Checkpoint:
                 for owner, parts in owners.items()
                 for part, t in parts.items()
             }
-            write_archive(
-                self._path,
-                "checkpoint",
-                CHECKPOINT_VERSION,
-                {"run": self._run, "steps": steps},
-                arrays,
-            )
+            CHECKPOINT.write(self._path, {"run": self._run, "steps": steps}, arrays)
             self._saved_at = time.monotonic()
 
     def remove(self) -> None:

@@ -18,6 +18,7 @@ from kgtopic.metrics import average_precision
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
 from kgtopic.views.counts import Counts
+from kgtopic.views.encoder import Encoder
 from kgtopic.views.inputs import Inputs
 from kgtopic.views.kinds import KINDS, kind_counts
 
@@ -44,13 +45,19 @@ class Contest:
     """The samples of one topic, and the features that its models share."""
 
     def __init__(
-        self, topic: str, samples: Mapping[str, pl.DataFrame], snapshot: Snapshot | None, seed: int
+        self,
+        topic: str,
+        samples: Mapping[str, pl.DataFrame],
+        snapshot: Snapshot | None,
+        encoder: Encoder | None,
+        seed: int,
     ) -> None:
         self._topic, self._snapshot, self._seed = topic, snapshot, seed
         self._samples = samples
         self._truth = {split: posts["positive"].to_numpy() for split, posts in samples.items()}
         self._hidden = {
-            split: Inputs(samples[split], snapshot) for split in (TRAIN, VALIDATION, TEST)
+            split: Inputs(samples[split], snapshot, encoder=encoder)
+            for split in (TRAIN, VALIDATION, TEST)
         }
 
     @cached_property
@@ -66,7 +73,7 @@ class Contest:
         """The paper's features, from the training posts alone."""
         return Selection.of(self.paper_counts[TRAIN], self._truth[TRAIN])
 
-    def entries(self, models: Sequence[str], encoder: str | None) -> Iterator[Entry]:
+    def entries(self, models: Sequence[str]) -> Iterator[Entry]:
         """Tune and score each model."""
         if rankers := [model for model in models if model in RANKERS]:
             yield from self._tuned(
@@ -83,7 +90,9 @@ class Contest:
         if "durable" in models:
             targets = Targets([self._topic], self._truth[TRAIN][:, None], is_exclusive=False)
             durable = fit_durable(
-                self._hidden[TRAIN], targets, Recipe("durable", encoder, seed=self._seed)
+                self._hidden[TRAIN],
+                targets,
+                Recipe("durable", bool(self._hidden[TRAIN].encoder), seed=self._seed),
             )
             validation, test = (
                 durable.scores(self._hidden[split])[:, 0] for split in (VALIDATION, TEST)

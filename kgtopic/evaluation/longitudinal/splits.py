@@ -9,7 +9,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.evaluation.longitudinal.survey import Survey, dated
-from kgtopic.posts.repeats import repeat_keys
+from kgtopic.posts.repeats import is_copy
 from kgtopic.posts.sampling import draws
 from kgtopic.posts.tags import hiding, without_hashtags
 from kgtopic.topics import Topic
@@ -179,7 +179,7 @@ def sampled(split: Split, kept: pl.DataFrame, most_positives: int) -> dict[str, 
     posts = hiding(posts, list(split.first_uses)).with_columns(
         tagged_text=without_hashtags(posts["text"], later)
     )
-    posts = posts.filter(pl.Series(repeat_keys(posts["text"])).is_first_distinct())
+    posts = posts.filter(~is_copy(posts["text"]))
     samples = {}
     for name in (*SPLITS, ABLATION):
         positives, negatives = (

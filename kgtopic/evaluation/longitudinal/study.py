@@ -41,7 +41,7 @@ from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.topics import Topic, Topics, read_topics
-from kgtopic.views.encoder import DEFAULT_ENCODER, open_encoder
+from kgtopic.views.encoder import DEFAULT_ENCODER, Encoder, open_encoder
 
 TOP_POSTS = 10
 
@@ -79,7 +79,7 @@ def longitudinal(
     survey = Survey.total(map_batches(work, reader, FIELDS, "Counting", scheduler, Survey.total))
     if survey.days.is_empty():
         raise reader.lacks("date")
-    study = _Study(names, opened.name if opened else None, most_positives, seed)
+    study = _Study(names, opened, most_positives, seed)
     splits = list(filter(None, (study.split(topic, hashtags, survey) for topic in described)))
     way_out = "To go on without the graph, use --no-graph."
     snapshots = [
@@ -121,7 +121,7 @@ class _Study:
     """Gathers the tables, topic by topic."""
 
     def __init__(
-        self, models: Sequence[str], encoder: str | None, most_positives: int, seed: int
+        self, models: Sequence[str], encoder: Encoder | None, most_positives: int, seed: int
     ) -> None:
         self._models, self._encoder, self._most_positives, self._seed = (
             models,
@@ -152,8 +152,8 @@ class _Study:
         except RefusedTopicError as refusal:
             self.notes.append(str(refusal))
             return
-        contest = Contest(topic, samples, snapshot, self._seed)
-        entries = list(contest.entries(self._models, self._encoder))
+        contest = Contest(topic, samples, snapshot, self._encoder, self._seed)
+        entries = list(contest.entries(self._models))
         if blind := [entry.model for entry in entries if entry.setting == NO_FEATURES]:
             self.notes.append(
                 f"No two training posts of {topic} share a feature of {listed(blind)}, "

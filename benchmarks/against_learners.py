@@ -11,15 +11,15 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from kgtopic import PostReader, open_snapshot
-from kgtopic.classifiers.constraints import Constraints
-from kgtopic.classifiers.kernel_svm import PAPER_MODELS, Kernels, Svm, stratified_folds
-from kgtopic.evaluation.folds import FOLDS, fold_predictions, rows_of
-from kgtopic.evaluation.longitudinal.selection import Selection
+from kgtopic.features.inputs import VIEWS, Inputs
+from kgtopic.features.topic_weights import TopicGraph
+from kgtopic.features.views.kinds import kind_counts
+from kgtopic.learners.constraints import Constraints
+from kgtopic.learners.kernel_svm import PAPER_MODELS, Kernels, Svm, stratified_folds
 from kgtopic.parallel import in_threads
+from kgtopic.studies.longitudinal.selection import Selection
+from kgtopic.studies.paper.folds import FOLDS, fold_predictions, rows_of
 from kgtopic.topics import Topic
-from kgtopic.views.inputs import VIEWS, Inputs
-from kgtopic.views.kinds import kind_counts
-from kgtopic.weights.topic_weights import TopicGraph
 
 # The dense SVMs are slow, so only these folds are run, side by side, and their time is scaled.
 DENSE_FOLDS = 2

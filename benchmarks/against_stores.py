@@ -9,12 +9,12 @@ import numpy as np
 from measure import Cost, call, command, kgtopic, megabytes, peer, report, self_timed
 
 from kgtopic import Endpoint, open_snapshot
-from kgtopic.dumps.canonical import line_chunks
-from kgtopic.dumps.iris import full
-from kgtopic.dumps.sources import find_sources
-from kgtopic.endpoint.queries import Query
+from kgtopic.features.topic_weights import TopicGraph
+from kgtopic.snapshot.endpoint.queries import Query
+from kgtopic.sources.canonical import line_chunks
+from kgtopic.sources.files import find_sources
+from kgtopic.sources.iris import full
 from kgtopic.topics import Topic
-from kgtopic.weights.topic_weights import TopicGraph
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import Server, isql, virtuoso

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kgtopic.dumps.iris import CATEGORY, DBO, RESOURCE, full
+from kgtopic.sources.iris import CATEGORY, DBO, RESOURCE, full
 
 LINES = {
     "labels": 10_141_501,

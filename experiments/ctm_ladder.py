@@ -10,9 +10,9 @@ import polars as pl
 from tables import print_table
 
 import kgtopic
-from kgtopic.classifiers.model import Model
-from kgtopic.classifiers.targets import label_matrix
+from kgtopic.learners.targets import label_matrix
 from kgtopic.metrics import average_precision
+from kgtopic.models.model import Model
 from kgtopic.posts.repeats import without_repeats
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"

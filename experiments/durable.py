@@ -10,8 +10,8 @@ import polars as pl
 from tables import print_table
 
 import kgtopic
+from kgtopic.features.encoders.onnx import DEFAULT_ENCODER, open_encoder
 from kgtopic.posts.repeats import without_repeats
-from kgtopic.views.encoder import DEFAULT_ENCODER, open_encoder
 
 MODELS = [
     "durable",

@@ -10,9 +10,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from kgtopic.dumps.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, title_of
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.posts.labels import label_key
+from kgtopic.sources.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, title_of
 
 DEPTH = 2
 SETTINGS = (

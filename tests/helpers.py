@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from kgtopic import KgtopicError
-from kgtopic.views.encoder import DEFAULT_ENCODER, open_encoder
+from kgtopic.features.encoders.onnx import DEFAULT_ENCODER, open_encoder
 
 
 def need(reason_it_is_missing):

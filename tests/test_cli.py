@@ -13,21 +13,7 @@ import kgtopic
 
 PACKAGE = Path(kgtopic.__file__).parent
 # Each may import only those before it.
-STAGES = [
-    "text",
-    "dumps",
-    "posts",
-    "snapshot",
-    "endpoint",
-    "linking",
-    "views",
-    "weights",
-    "classifiers",
-    "evaluation",
-    "report",
-    "demo",
-    "cli",
-]
+STAGES = "text sources posts snapshot linking features studies demo cli".split()
 
 
 def test_the_demo_runs_the_whole_job_and_keeps_to_its_folder(cli, own_home):

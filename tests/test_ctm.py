@@ -24,7 +24,7 @@ CLUES = {
 @pytest.fixture(scope="module")
 def tiny():
     need(why_not_installed("torch"))
-    from kgtopic.classifiers.ctm.network import Tower
+    from kgtopic.learners.ctm.network import Tower
 
     try:
         Tower.pretrained(TINY, 1, 32)
@@ -81,7 +81,7 @@ def test_a_stored_ctm_scores_as_it_did(own_home, version):
 
 @pytest.mark.parametrize("worth", [0.5, -0.5])
 def test_towers_are_weighed_by_their_worth_on_held_out_posts(worth):
-    from kgtopic.classifiers.ctm.calibration import Calibration
+    from kgtopic.learners.ctm.calibration import Calibration
 
     random = np.random.default_rng(0)
     content, author, noise = *random.normal(size=(2, 4000, 5)), random.logistic(size=(4000, 5))
@@ -112,9 +112,9 @@ def test_bios_that_only_tell_training_authors_apart_do_not_sway_new_ones(tiny):
 
 
 def test_the_encoder_reads_what_the_paper_says(demo):
-    from kgtopic.classifiers.ctm.texts import content_texts
-    from kgtopic.classifiers.model import fields_for
-    from kgtopic.views.inputs import Inputs
+    from kgtopic.features.inputs import Inputs
+    from kgtopic.learners.ctm.texts import content_texts
+    from kgtopic.models.model import fields_for
 
     post = {
         "text": "@ann See Azhura http://t.co/x",
@@ -153,7 +153,7 @@ def test_keywords_give_weak_labels_and_chatter(tiny):
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
-    from kgtopic.classifiers.ctm import loop
+    from kgtopic.learners.ctm import loop
 
     def train():
         options = {"epochs": 2, "checkpoint": "checkpoint"}
@@ -256,7 +256,7 @@ def test_images_and_gif_frames_become_a_users_categories(cli):
 
 def test_a_threshold_is_set_for_the_precision():
     need(why_not_installed("torch"))
-    from kgtopic.classifiers.ctm.images import threshold_for
+    from kgtopic.enrichment.images import threshold_for
 
     scores, truth = np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([True, True, False, True, False])
     assert [threshold_for(p, scores, truth) for p in (0.9, 0.7)] == pytest.approx([0.75, 0.55])

@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 
 import kgtopic
 from kgtopic import KgtopicError, metrics
-from kgtopic.classifiers.kernel_svm import PAPER_MODELS, Kernels, Svm, polynomial
 from kgtopic.demo.files import write_dump
-from kgtopic.views.counts import Counts
+from kgtopic.features.counts import Counts
+from kgtopic.learners.kernel_svm import PAPER_MODELS, Kernels, Svm, polynomial
 
 TOPICS = {"War": ["War"], "Disaster": ["Disasters"]}
 

@@ -30,12 +30,12 @@ from oracle import (
 
 import kgtopic
 from kgtopic import KgtopicError
-from kgtopic.dumps import sources
-from kgtopic.dumps.canonical import canonical_iris
-from kgtopic.dumps.iris import canonical
-from kgtopic.dumps.triples import iris_in, literals_in, parse_triples
 from kgtopic.snapshot.diff import entity_facts
 from kgtopic.snapshot.tables import Strings, StringsWriter
+from kgtopic.sources import files as sources
+from kgtopic.sources.canonical import canonical_iris
+from kgtopic.sources.iris import canonical
+from kgtopic.sources.triples import iris_in, literals_in, parse_triples
 
 pytestmark = pytest.mark.usefixtures("own_home")
 LOAD = [sys.executable, "-m", "kgtopic", "dump", "load", "x", "--date", "2020-01-01"]

@@ -15,12 +15,12 @@ from sklearn.metrics import mutual_info_score
 
 import kgtopic
 from kgtopic import KgtopicError
-from kgtopic.classifiers.rankers import pairwise_loss
-from kgtopic.evaluation.longitudinal import study, survey
-from kgtopic.evaluation.longitudinal.selection import mutual_information
+from kgtopic.learners.rankers import pairwise_loss
 from kgtopic.linking.output import write_links
 from kgtopic.posts import cluster
-from kgtopic.report.page import _PAGES
+from kgtopic.studies.longitudinal import study, survey
+from kgtopic.studies.longitudinal.selection import mutual_information
+from kgtopic.studies.page import _PAGES
 
 HASHTAGS = [f"flood{letter}" for letter in "abcdefghij"]
 TOPICS = {"Floods": {"hashtags": [*HASHTAGS, "neverused"]}}

@@ -16,10 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 import kgtopic
-from kgtopic import KgtopicError
-from kgtopic.classifiers import linear
-from kgtopic.classifiers.constraints import POTENTIALS, Constraints
+from kgtopic import KgtopicError, linear
 from kgtopic.demo.files import write_dump
+from kgtopic.learners.constraints import POTENTIALS, Constraints
 from kgtopic.posts import batches
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.topics import Topic

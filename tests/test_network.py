@@ -15,10 +15,10 @@ from oracle import ONT, REDIRECT, TYPE, Graph, R, labelled, line
 
 import kgtopic
 from kgtopic import Endpoint, KgtopicError, load_query
-from kgtopic.dumps import fetching
-from kgtopic.dumps.catalogue import release_addresses, releases
-from kgtopic.endpoint import connection
-from kgtopic.posts import titles
+from kgtopic.enrichment import titles
+from kgtopic.snapshot.endpoint import connection
+from kgtopic.sources import fetching
+from kgtopic.sources.catalogue import release_addresses, releases
 
 pytestmark = pytest.mark.usefixtures("own_home")
 RESULTS, CSV = b"rows\r\n3\r\n", {"Content-Type": "text/csv"}

@@ -18,7 +18,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kgtopic import KgtopicError, PostReader, read_posts
-from kgtopic.posts import batches, sources
+from kgtopic.posts import batches
+from kgtopic.posts import files as sources
 from kgtopic.posts.dates import parse_dates
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.repeats import without_repeats

@@ -15,10 +15,10 @@ from oracle import BROADER, COMMENT, LABEL, ONT, REDIRECT, C, Graph, R, as_in_3_
 
 import kgtopic
 from kgtopic import Endpoint, KgtopicError, load_query
-from kgtopic.endpoint import pushing
-from kgtopic.endpoint.connection import GRAPH_PREFIX, PASSWORD, USER
-from kgtopic.endpoint.queries import query_names
-from kgtopic.endpoint.serverless import answer_locally
+from kgtopic.snapshot.endpoint import pushing
+from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX, PASSWORD, USER
+from kgtopic.snapshot.endpoint.queries import query_names
+from kgtopic.snapshot.endpoint.serverless import answer_locally
 
 GRAPH, OLDER = Graph.random(3), Graph.random(4)
 ENTITIES = sorted(GRAPH.entities())

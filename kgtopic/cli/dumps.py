@@ -7,18 +7,18 @@ from pathlib import Path
 
 from kgtopic.cli.printing import say, show_table
 from kgtopic.cli.settings import Settings
-from kgtopic.dumps.iris import short
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.snapshot import store
 from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.sources.iris import short
 
 logger = logging.getLogger(__name__)
 
 
 def fetch(arguments: Namespace) -> None:
     """Download a release and load it."""
-    from kgtopic.dumps.fetching import Download
-    from kgtopic.snapshot.loading import load_dump
+    from kgtopic.snapshot.builder.loading import load_dump
+    from kgtopic.sources.fetching import Download
 
     folder = Path(
         arguments.folder
@@ -39,7 +39,7 @@ def fetch(arguments: Namespace) -> None:
 
 def load(arguments: Namespace) -> None:
     """Compile dump files into a snapshot."""
-    from kgtopic.snapshot.loading import load_dump
+    from kgtopic.snapshot.builder.loading import load_dump
 
     _summarise(load_dump(arguments.name, arguments.paths, date=arguments.date))
 
@@ -96,8 +96,8 @@ def remove(arguments: Namespace) -> None:
 
 def diff(arguments: Namespace) -> None:
     """Show what two snapshots say differently."""
+    from kgtopic.features.topic_weights import topic_facts
     from kgtopic.snapshot.diff import changes, entity_facts
-    from kgtopic.weights.topic_weights import topic_facts
 
     settings = Settings(arguments)
     topic = settings.roots()
@@ -123,7 +123,7 @@ def diff(arguments: Namespace) -> None:
 
 def push(arguments: Namespace) -> None:
     """Load a dump into a server."""
-    from kgtopic.endpoint.pushing import BulkFolder, push_dump
+    from kgtopic.snapshot.endpoint.pushing import BulkFolder, push_dump
 
     endpoint = Settings(arguments).endpoint
     if not endpoint:

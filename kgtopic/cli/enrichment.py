@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def titles(arguments: Namespace) -> None:
     """Fill in missing link titles."""
-    from kgtopic.posts.titles import fetch_titles, link_of
+    from kgtopic.enrichment.titles import fetch_titles, link_of
 
     if not 0 < arguments.timeout <= 3600:
         raise KgtopicError(
@@ -50,7 +50,7 @@ def titles(arguments: Namespace) -> None:
 
 def annotate(arguments: Namespace) -> None:
     """Replace image files by what they show."""
-    from kgtopic.classifiers.ctm import images
+    from kgtopic.enrichment import images
 
     posts = post_records(Settings(arguments, writes="jsonl").posts())
     categories = (
@@ -76,7 +76,7 @@ def annotate(arguments: Namespace) -> None:
 
 def fit(arguments: Namespace) -> None:
     """Fit a user's image categories."""
-    from kgtopic.classifiers.ctm import images
+    from kgtopic.enrichment import images
 
     model = images.ImageModel(arguments.image_model or images.DEFAULT_IMAGE_MODEL)
     categories = images.Categories.fit(Path(arguments.folder), model, arguments.precision)

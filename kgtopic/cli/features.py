@@ -34,8 +34,8 @@ def link(arguments: Namespace) -> None:
 
 def weights(arguments: Namespace) -> None:
     """Write `weights.csv`."""
+    from kgtopic.features.topic_weights import weight_table
     from kgtopic.spreadsheets import csv_bytes
-    from kgtopic.weights.topic_weights import weight_table
 
     settings = Settings(arguments, writes="csv")
     topic = settings.roots()
@@ -49,7 +49,7 @@ def weights(arguments: Namespace) -> None:
 
 def graph(arguments: Namespace) -> None:
     """Export a meta graph or a topic graph."""
-    from kgtopic.weights.graph_export import meta_graph, topic_graph
+    from kgtopic.features.graph_export import meta_graph, topic_graph
 
     settings = Settings(arguments)
     topic, suffix = settings.roots(), Path(arguments.output or "-").suffix.lower() or ".ttl"
@@ -76,7 +76,7 @@ def graph(arguments: Namespace) -> None:
 def build(arguments: Namespace) -> None:
     """Write the feature matrices."""
     from kgtopic.cli.printing import show_table
-    from kgtopic.weights.building import build_features
+    from kgtopic.features.building import build_features
 
     settings = Settings(arguments)
     topic, folder = settings.roots(), settings.folder("features")

@@ -5,11 +5,11 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from kgtopic.classifiers.model import load_model
 from kgtopic.cli.printing import say, show_table
 from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file, output_folder
+from kgtopic.models.model import load_model
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ REASONS_OF_A_KIND = 6
 
 def train(arguments: Namespace) -> None:
     """Train a model and save it."""
-    from kgtopic.classifiers import training
+    from kgtopic.models import training
 
     settings, output = Settings(arguments), Path(arguments.output)
     output_folder(output.parent)
@@ -48,7 +48,7 @@ def train(arguments: Namespace) -> None:
 
 def predict(arguments: Namespace) -> None:
     """Write `predictions.csv`, or the top posts."""
-    from kgtopic.classifiers.prediction import DECIMALS, Predictions
+    from kgtopic.models.prediction import DECIMALS, Predictions
     from kgtopic.spreadsheets import csv_bytes
 
     settings = Settings(arguments, writes="csv")
@@ -74,7 +74,7 @@ def predict(arguments: Namespace) -> None:
 
 def explain(arguments: Namespace) -> None:
     """Show what is behind a score."""
-    from kgtopic.classifiers import explanation
+    from kgtopic.models import explanation
 
     model = load_model(
         arguments.model, dump=Settings(arguments).dump(from_file=False), encoder=arguments.encoder

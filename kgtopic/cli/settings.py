@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgtopic.errors import KgtopicError, listed
+from kgtopic.posts.files import would_read
 from kgtopic.posts.reader import PostReader
-from kgtopic.posts.sources import would_read
 from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, list_snapshots, open_snapshot
 from kgtopic.topics import Topic, read_settings
 
 if TYPE_CHECKING:
-    from kgtopic.endpoint.connection import Endpoint
+    from kgtopic.snapshot.endpoint.connection import Endpoint
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class Settings:
             if graph:
                 raise KgtopicError("A named graph needs an endpoint: give --endpoint URL.")
             return None
-        from kgtopic.endpoint.connection import Endpoint
+        from kgtopic.snapshot.endpoint.connection import Endpoint
 
         return Endpoint(address, named_graph=graph)
 

@@ -6,9 +6,9 @@ from argparse import Namespace
 from collections import defaultdict
 
 from kgtopic.cli.printing import say, show_table
-from kgtopic.endpoint.queries import load_query, query_names
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
+from kgtopic.snapshot.endpoint.queries import load_query, query_names
 
 
 def list_all(arguments: Namespace) -> None:
@@ -31,9 +31,9 @@ def run(arguments: Namespace) -> None:
     import polars as pl
 
     from kgtopic.cli.settings import Settings, pairs
-    from kgtopic.endpoint.connection import GRAPH_PREFIX
-    from kgtopic.endpoint.serverless import answer_locally
-    from kgtopic.endpoint.snapshot import checked_graph
+    from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX
+    from kgtopic.snapshot.endpoint.serverless import answer_locally
+    from kgtopic.snapshot.endpoint.snapshot import checked_graph
     from kgtopic.spreadsheets import csv_bytes
 
     settings, query = Settings(arguments), load_query(arguments.query)

@@ -8,15 +8,15 @@ from pathlib import Path
 from kgtopic.cli.printing import say, show_table
 from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError
-from kgtopic.evaluation.outcome import Outcome
+from kgtopic.studies.outcome import Outcome
 
 logger = logging.getLogger(__name__)
 
 
 def evaluate(arguments: Namespace) -> None:
     """Train on one epoch, test on later ones, and report."""
-    from kgtopic.evaluation import cross_epoch
-    from kgtopic.report.page import report_folder
+    from kgtopic.studies import cross_epoch
+    from kgtopic.studies.page import report_folder
 
     settings = Settings(arguments)
     kind = "paper" if arguments.protocol == "paper" else "comparison"
@@ -37,8 +37,8 @@ def evaluate(arguments: Namespace) -> None:
 
 def longitudinal(arguments: Namespace) -> None:
     """Run the longitudinal study, and report."""
-    from kgtopic.evaluation.longitudinal import study
-    from kgtopic.report.page import report_folder
+    from kgtopic.studies.longitudinal import study
+    from kgtopic.studies.page import report_folder
 
     settings = Settings(arguments)
     folder = report_folder(settings.folder("out"), "longitudinal")
@@ -56,8 +56,8 @@ def longitudinal(arguments: Namespace) -> None:
 
 def hashtags(arguments: Namespace) -> None:
     """Suggest hashtags."""
-    from kgtopic.evaluation.longitudinal.suggestions import suggest_hashtags
     from kgtopic.files import output_file
+    from kgtopic.labelling.suggestions import suggest_hashtags
     from kgtopic.spreadsheets import csv_bytes
 
     table = suggest_hashtags(
@@ -78,8 +78,8 @@ def hashtags(arguments: Namespace) -> None:
 
 def parents(arguments: Namespace) -> None:
     """Print proposed parents as TOML."""
+    from kgtopic.features.parents import proposed_parents
     from kgtopic.topics import read_topics
-    from kgtopic.weights.parents import proposed_parents
 
     settings = Settings(arguments)
     topics = read_topics(settings.topics())
@@ -97,7 +97,7 @@ def parents(arguments: Namespace) -> None:
 
 
 def _report(outcome: Outcome, folder: Path) -> None:
-    from kgtopic.report.page import summary_of, write_report
+    from kgtopic.studies.page import summary_of, write_report
 
     report = write_report(outcome, folder)
     summary = summary_of(outcome)

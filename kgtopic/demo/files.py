@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from kgtopic.demo import world
-from kgtopic.dumps.iris import CATEGORY, DBO, full, iri_of
 from kgtopic.errors import KgtopicError
+from kgtopic.sources.iris import CATEGORY, DBO, full, iri_of
 
 POSTS_OF_A_LABEL = 50
 POSTS_OF_A_DAY = 10

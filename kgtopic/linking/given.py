@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kgtopic.dumps.iris import title_of
 from kgtopic.linking.links import Links
 from kgtopic.posts.cells import links_of
 from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.sources.iris import title_of
 
 # What other linkers call the entity.
 _ENTITY_KEYS = ("entity", "uri", "@URI", "iri", "title")

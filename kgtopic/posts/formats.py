@@ -15,9 +15,9 @@ from kgtopic.posts import tables
 from kgtopic.posts.batches import BATCH_POSTS, batched
 from kgtopic.posts.cells import as_cells, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
+from kgtopic.posts.files import PostFile, line_chunks
 from kgtopic.posts.json_values import OPENING, json_values
 from kgtopic.posts.records import Records
-from kgtopic.posts.sources import PostFile, line_chunks
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import IO, Any
 
 from kgtopic.errors import KgtopicError
-from kgtopic.posts.sources import LONGEST_LINE, line_chunks, too_long
+from kgtopic.posts.files import LONGEST_LINE, line_chunks, too_long
 
 DEEPEST_NESTING = 500
 

@@ -18,9 +18,9 @@ from kgtopic.posts.cleaning import cleaned
 from kgtopic.posts.dates import DATE_ORDERS
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.fields import FIELDS, checked_columns
+from kgtopic.posts.files import PostFile, find_files
 from kgtopic.posts.labels import parse_labels
 from kgtopic.posts.notes import Notes
-from kgtopic.posts.sources import PostFile, find_files
 from kgtopic.posts.tags import hashtags_in, mentions_in
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from kgtopic.errors import KgtopicError
 from kgtopic.posts.batches import batched
 from kgtopic.posts.cells import cell_of, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
-from kgtopic.posts.sources import LONGEST_LINE
+from kgtopic.posts.files import LONGEST_LINE
 
 Row = tuple[int, Sequence[Any]]
 

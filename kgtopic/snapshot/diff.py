@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from kgtopic.dumps.iris import capitalised
 from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
+from kgtopic.sources.iris import capitalised
 
 Facts = Mapping[str, list[str]]
 Change = tuple[str, str, str]

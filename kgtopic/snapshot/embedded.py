@@ -14,12 +14,12 @@ import numpy as np
 
 from kgtopic.archive import Format
 from kgtopic.arrays import distinct
-from kgtopic.dumps.iris import CATEGORY, CATEGORY_PREFIX, iri_of, title_of
 from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.counting import sharing_counts, sibling_counts
 from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.names import NameIndex
 from kgtopic.snapshot.tables import IdLists, Strings, parts_of
+from kgtopic.sources.iris import CATEGORY, CATEGORY_PREFIX, iri_of, title_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

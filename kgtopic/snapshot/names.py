@@ -5,8 +5,9 @@ from enum import IntEnum, IntFlag
 
 import numpy as np
 
+from kgtopic.archive import Arrays
 from kgtopic.arrays import pack, positions_in
-from kgtopic.snapshot.tables import Arrays, KeyFilter
+from kgtopic.snapshot.tables import KeyFilter
 
 LONGEST_NAME = 12
 MOST_CANDIDATES = 6

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from kgtopic.archive import Header
-from kgtopic.dumps.catalogue import release_date, release_for, releases
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.files import PARTIAL_SUFFIX
 from kgtopic.snapshot.embedded import FORMAT, Snapshot
 from kgtopic.snapshot.home import snapshot_folder, triple_stores
+from kgtopic.sources.catalogue import release_date, release_for, releases
 
 logger = logging.getLogger(__name__)
 

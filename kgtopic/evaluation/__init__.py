@@ -1,1 +1,0 @@
-"""Scoring models across epochs, and the longitudinal study."""

@@ -1,0 +1,1 @@
+"""From posts to features: views, encoders, vocabularies, topic weights, SFF and SFG."""

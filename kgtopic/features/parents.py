@@ -1,0 +1,33 @@
+"""Proposing which topics imply which, from the category tree."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from kgtopic.snapshot.embedded import Roots, Snapshot
+from kgtopic.sources.iris import CATEGORY, iri_of
+from kgtopic.topics import Topic
+
+
+def proposed_parents(snapshot: Snapshot, topics: Sequence[Topic]) -> dict[str, list[str]]:
+    """For each topic, the nearest topics whose graphs hold all its root categories.
+
+    A topic without categories stands for the category of its own name, if there is one.
+    """
+    roots = {}
+    for topic in topics:
+        titles = topic.categories or Topic.of_roots(topic.name).categories
+        ids = snapshot.find("Cat", [iri_of(title, CATEGORY) for title in titles])
+        if (ids >= 0).any():
+            roots[topic.name] = Roots(tuple(ids[ids >= 0].tolist()), (), topic.depth)
+    implies = nx.DiGraph()
+    for parent, own in roots.items():
+        below = snapshot.topic_categories(own)
+        children = (name for name, other in roots.items() if np.isin(other.categories, below).all())
+        implies.add_edges_from((child, parent) for child in children)
+    # The tree has cycles, and of topics that lie below each other none is the parent.
+    for loop in list(nx.strongly_connected_components(implies)):
+        implies.remove_edges_from(list(implies.subgraph(loop).edges))
+    nearest = nx.transitive_reduction(implies)
+    return {name: sorted(nearest[name]) for name in roots if nearest[name]}

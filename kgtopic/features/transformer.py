@@ -1,0 +1,111 @@
+"""The features as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from kgtopic.features.smoothing import Scaling, Smoothed
+from kgtopic.features.space import FeatureSpace, needs_graph
+from kgtopic.linking.linker import THRESHOLD
+from kgtopic.posts.reader import PostReader, Posts, last_day
+from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.store import Dump, snapshot_for
+from kgtopic.sources.iris import short
+from kgtopic.topics import DEPTH, Topic
+
+
+class GraphFeatures(TransformerMixin, BaseEstimator):
+    """Turns posts into sparse SFF or SFG features, and TF-IDF for words.
+
+    `dump` is a snapshot or its name; by default the newest dated on or before the last training
+    post. `roots` are one topic's categories and classes, `views` some of `BoW`, `Cat`, `Prop`,
+    `Res` and `Cls` (by default all), and `weighting` is `sff`, `sfg` or `joint`. `threshold` is
+    the least score of a link.
+
+    Smoothing fills every cell, so `transform` gives each block's sparse part and one more column
+    for its smoothing, which loses nothing. With `scale`, a block is divided by its RMS row norm,
+    as most learners need. `smoothed` gives the values of the formula themselves.
+
+    After `fit`: `snapshot_`, and `features_`, a data frame that describes the features.
+    """
+
+    def __init__(
+        self,
+        dump: Dump = None,
+        *,
+        roots: str | Sequence[str] | None = None,
+        views: Sequence[str] | None = None,
+        weighting: str | None = None,
+        depth: int = DEPTH,
+        threshold: float = THRESHOLD,
+        scale: bool = True,
+    ) -> None:
+        self.dump = dump
+        self.roots = roots
+        self.views = views
+        self.weighting = weighting
+        self.depth = depth
+        self.threshold = threshold
+        self.scale = scale
+
+    def fit(self, X: Posts, y: Any = None) -> Self:
+        """Learn the vocabularies from posts: texts, a data frame or a file."""
+        is_by_date = not isinstance(self.dump, str | Snapshot) and needs_graph(self.views)
+        posts = PostReader.of(X).table(["links", "date"] if is_by_date else ["links"])
+        self.snapshot_ = None
+        if needs_graph(self.views):
+            self.snapshot_ = snapshot_for(
+                self.dump, last_day(posts), "For words alone, use views=['BoW']."
+            )
+        topics = [Topic.of_roots(self.roots, depth=self.depth)] if self.roots else []
+        space = FeatureSpace(self.snapshot_, topics, self.views, self.weighting, self.threshold)
+        self._space = space.fit(space.census(posts))
+        self._scalings = list(map(Scaling.of, space.transform(posts)))
+        self.features_ = space.features().drop("topic").to_pandas()
+        return self
+
+    def transform(self, X: Posts) -> sparse.csr_array:
+        """A row for each post: the features, then a smoothing column for each graph block."""
+        cells, floors = [], []
+        for block, scaling in zip(self._blocks(X), self._scalings, strict=True):
+            cells.append(block.cells * scaling.factor if self.scale else block.cells)
+            floor = block.post_floor
+            if self.scale:
+                floor = (
+                    (floor - scaling.floor_means)
+                    * scaling.factor
+                    * np.linalg.norm(block.feature_floor)
+                )
+            floors.append(sparse.csr_array(floor))
+        return sparse.hstack(cells + floors, format="csr")
+
+    def smoothed(self, X: Posts) -> Smoothed:
+        """The exact values, as `cells + post_floor @ feature_floor`; `toarray()` works that out."""
+        return Smoothed.side_by_side(self._blocks(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as `Cls_SFG dbo:Weapon`."""
+        check_is_fitted(self)
+        rows = self.features_[["view", "weighting", "feature"]].itertuples(index=False)
+        names = [f"{view}_{weighting} {short(feature)}" for view, weighting, feature in rows]
+        names += [
+            f"{b.view}_{b.weighting} smoothing"
+            for b in self._space.blocks
+            if b.weighting != "TF-IDF"
+        ]
+        return np.array(names, object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _blocks(self, posts: Posts) -> list[Smoothed]:
+        check_is_fitted(self)
+        table: pl.DataFrame = PostReader.of(posts).table(["links"])
+        return self._space.transform(table)

@@ -1,0 +1,1 @@
+"""Views: the families of features that are counted in posts."""

@@ -1,0 +1,32 @@
+"""The words view: Porter stems, without links, punctuation, numbers and stop words."""
+
+import numpy as np
+import Stemmer
+
+from kgtopic.arrays import numbered_keys
+from kgtopic.features.counts import Counts
+from kgtopic.text.stop_words import is_stop_word
+from kgtopic.text.tokens import Tokens, text_keys
+
+
+def word_counts(tokens: Tokens, *, with_tags: bool = True) -> Counts:
+    """Count the stems in each text, with or without its hashtags and handles."""
+    is_word = ~tokens.is_number & ~is_stop_word(tokens.key) & (np.diff(tokens.letter_offsets) > 1)
+    words = np.flatnonzero(is_word if with_tags else is_word & (tokens.sigil == 0))
+    number, stems = _stems(tokens, words)
+    return Counts.of_occurrences(
+        tokens.text[words], number, tokens.text_count, text_keys(stems), stems
+    )
+
+
+def stem_keys(tokens: Tokens) -> np.ndarray:
+    """The key of each token's stem."""
+    number, stems = _stems(tokens, np.arange(len(tokens)))
+    return text_keys(stems)[number]
+
+
+def _stems(tokens: Tokens, chosen: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """The stems of the distinct chosen tokens, and which of them each token has."""
+    number, example = numbered_keys(tokens.key[chosen])
+    # A stemmer of its own, because one cannot be shared between threads.
+    return number, Stemmer.Stemmer("porter", 0).stemWords(tokens.folded(chosen[example]))

@@ -1,0 +1,1 @@
+"""Labels from hashtags and keywords."""

@@ -1,0 +1,95 @@
+"""What a classifier is trained towards, and what it is given to do so."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from kgtopic.errors import KgtopicError, listed
+from kgtopic.features.inputs import Inputs
+from kgtopic.topics import Topic
+
+MOST_TOPICS = 2000
+
+
+@dataclass(frozen=True)
+class Targets:
+    """A (posts x topics) matrix of booleans. If `is_exclusive`, each post has exactly one topic."""
+
+    topics: list[str]
+    matrix: np.ndarray
+    is_exclusive: bool
+
+    @classmethod
+    def of(cls, labels: pl.Series, where: str, *, is_exclusive: bool | None = None) -> "Targets":
+        """The targets of training posts, which must not all be alike."""
+        topics = sorted(labels.explode().drop_nulls().unique())
+        if len(topics) > MOST_TOPICS:
+            raise KgtopicError(
+                f"{where} has {len(topics):,} different labels, past the limit of {MOST_TOPICS:,}: "
+                f"{listed(topics, 5)}. If that is the wrong column, use --column label=NAME."
+            )
+        matrix = label_matrix(labels, topics)
+        if (matrix == matrix[:1]).all():
+            raise KgtopicError(
+                f"{where} has one class only: "
+                f"all {len(labels):,} posts are labelled {listed(topics)}. "
+                "A classifier needs two to tell apart."
+            )
+        return cls(
+            topics,
+            matrix,
+            bool((matrix.sum(axis=1) == 1).all()) if is_exclusive is None else is_exclusive,
+        )
+
+    def __getitem__(self, posts: np.ndarray) -> "Targets":
+        return Targets(self.topics, self.matrix[posts], self.is_exclusive)
+
+    def rarest_topics(self) -> np.ndarray:
+        """For each post, the rarest of its topics, or -1: what folds are balanced by."""
+        rarity = self.matrix / np.maximum(self.matrix.sum(axis=0), 1)
+        return np.where(self.matrix.any(axis=1), rarity.argmax(axis=1), -1)
+
+
+def label_matrix(labels: pl.Series, topics: Sequence[str]) -> np.ndarray:
+    """Whether each post has each of the topics."""
+    pairs = (
+        pl.DataFrame({"label": labels})
+        .with_row_index()
+        .explode("label")
+        .filter(pl.col("label").is_in(topics))
+    )
+    matrix = np.zeros((len(labels), len(topics)), bool)
+    matrix[
+        pairs["index"].to_numpy(), pairs["label"].cast(pl.Enum(topics)).to_physical().to_numpy()
+    ] = True
+    return matrix
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The user's choices. `topics` is by label, and `options` are those of one kind of model."""
+
+    model: str
+    encoder: bool = False
+    topics: Mapping[str, Topic] = field(default_factory=dict)
+    seed: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict)
+    unlabelled: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+
+class Learner(Protocol):
+    """A fitted classifier. It is a frozen dataclass, whose fields are what a model file stores."""
+
+    @property
+    def threshold(self) -> float:
+        """The score from which a multi-label post gets a topic."""
+
+    @property
+    def views(self) -> list[str]:
+        """The views of `Inputs` that it counts features in."""
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """A (posts x topics) matrix of probabilities."""

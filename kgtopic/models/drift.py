@@ -1,0 +1,97 @@
+"""How far new posts have moved from a model's training posts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgtopic.arrays import expand, positions_in
+from kgtopic.features.inputs import SPLIT_WORDS, Inputs
+from kgtopic.text.characters import FULL_STOP
+from kgtopic.text.stop_words import is_stop_word
+
+# A share this much above training's, in at least this many words, is worth acting on.
+NOTABLE_RISE = 0.05
+ENOUGH_WORDS = 200
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Counts of words and of capitalised names, which add up over batches."""
+
+    words: int = 0
+    unknown_words: int = 0
+    names: int = 0
+    unlinked_names: int = 0
+
+    def __add__(self, other: "Drift") -> "Drift":
+        return Drift(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+@dataclass(frozen=True)
+class DriftGauge:
+    """The keys of the training posts' words, and what more posts like them would measure."""
+
+    known_words: np.ndarray
+    usual: Drift
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "DriftGauge":
+        """From training posts. A word that only one of them has would be unknown to the others."""
+        counts = inputs.counts(SPLIT_WORDS)
+        frequencies = counts.frequencies()
+        names = np.sum(inputs.by_batch(_names), axis=0).tolist()
+        return cls(
+            counts.keys,
+            Drift(int(frequencies.sum()), int((frequencies == 1).sum()), *names),
+        )
+
+    def measure(self, inputs: Inputs) -> Drift:
+        """Count in a batch of new posts."""
+        counts = inputs.counts(SPLIT_WORDS)
+        frequencies = counts.frequencies()
+        unknown = frequencies[positions_in(self.known_words, counts.keys) < 0]
+        return Drift(int(frequencies.sum()), int(unknown.sum()), *_names(inputs))
+
+    def shares(self, drift: Drift) -> dict[str, float]:
+        """The shares of unknown words and of unlinked names, each beside training's."""
+        shares = {}
+        for suffix, counted in (("", drift), ("_in_training", self.usual)):
+            shares[f"unknown_words{suffix}"] = counted.unknown_words / max(counted.words, 1)
+            shares[f"unlinked_names{suffix}"] = counted.unlinked_names / max(counted.names, 1)
+        return shares
+
+    def verdict(self, drift: Drift) -> str:
+        """The shares in a sentence or two, with what to do about them."""
+        shares, sentences = self.shares(drift), []
+        for name, total, remedy in (
+            ("unknown_words", drift.words, "retrain on newer posts"),
+            ("unlinked_names", drift.names, "load a newer dump"),
+        ):
+            now, usual = shares[name], shares[f"{name}_in_training"]
+            advice = (
+                f": time to {remedy}"
+                if now > usual + NOTABLE_RISE and total >= ENOUGH_WORDS
+                else ""
+            )
+            if total:
+                sentences.append(
+                    f"{name.replace('_', ' ').capitalize()}: {now:.0%}, "
+                    f"against {usual:.0%} in training{advice}."
+                )
+        return " ".join(sentences)
+
+
+def _names(inputs: Inputs) -> tuple[int, int]:
+    """How many words are capitalised in mid-sentence, and how many of them no link covers."""
+    if not inputs.snapshot:
+        return 0, 0
+    tokens, links = inputs.words.tokens, inputs.links
+    names = np.flatnonzero(tokens.is_capitalised & ((tokens.gap & FULL_STOP) == 0))
+    names = names[~is_stop_word(tokens.key[names])]
+    origin = tokens.characters.text_starts[links.post]
+    first, stop = np.searchsorted(tokens.start, [origin + links.start, origin + links.end])
+    is_linked = np.zeros(len(tokens), bool)
+    is_linked[expand(first, np.maximum(stop - first, 0))[1]] = True
+    return len(names), int((~is_linked[names]).sum())

@@ -1,0 +1,127 @@
+"""Explaining a score by taking away one word, entity or graph fact at a time. Any model will do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from kgtopic.errors import KgtopicError
+from kgtopic.features.counts import Counts
+from kgtopic.features.inputs import CLASSES, DESCRIPTIONS, Inputs
+from kgtopic.linear import log_odds
+from kgtopic.linking.links import Links
+from kgtopic.models.model import Model
+from kgtopic.posts.reader import PostReader
+from kgtopic.sources.iris import short
+from kgtopic.text.stop_words import is_stop_word
+from kgtopic.topics import Topic, matched_topics
+
+LONGEST_EXPLAINED = 3000
+_FACTS = {
+    CLASSES: "class",
+    "Cls": "class",
+    "Cat": "category",
+    "Prop": "property",
+    DESCRIPTIONS: "description",
+}
+
+# Copies of a post with one thing taken from each, and the (kind, feature, source) of each thing.
+Trial = tuple[Inputs, list[tuple[str, str, str]]]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`reasons` has `kind`, `feature`, `source` and `effect`: the log-odds lost without it."""
+
+    topic: str
+    scores: dict[str, float]
+    reasons: pl.DataFrame
+
+
+def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
+    """Explain the score of a topic, by default the best one."""
+    if not text.strip() or len(text) > LONGEST_EXPLAINED:
+        raise KgtopicError(
+            f"The text to explain needs 1 to {LONGEST_EXPLAINED:,} characters, "
+            f"and has {len(text.strip()):,}."
+        )
+    post = model.inputs(PostReader([text]).table(model.fields))
+    scores = model.scores(post)[0]
+    (name,) = (
+        matched_topics([Topic(topic)], model.topics) if topic else [model.topics[scores.argmax()]]
+    )
+    column = model.topics.index(name)
+    rows = []
+    for copies, things in (_without_words(post), *_without_graph(post, model)):
+        if things:
+            effects = log_odds(scores[column]) - log_odds(model.scores(copies)[:, column])
+            rows += [
+                (*thing, effect) for thing, effect in zip(things, effects.tolist(), strict=True)
+            ]
+    schema = {"kind": pl.String, "feature": pl.String, "source": pl.String, "effect": pl.Float64}
+    reasons = pl.DataFrame(rows, schema, orient="row").filter(pl.col("effect").abs() > 1e-4)
+    by_topic = dict(zip(model.topics, scores.tolist(), strict=True))
+    return Explanation(
+        name, by_topic, reasons.sort(pl.col("effect").abs(), descending=True, maintain_order=True)
+    )
+
+
+def _copies(post: Inputs, count: int) -> Inputs:
+    return post.with_posts(post.posts[np.zeros(count, np.int64)])
+
+
+def _without_words(post: Inputs) -> Trial:
+    tokens, text = post.tokens, post.posts["text"][0]
+    origin = tokens.characters.text_starts[0]
+    texts, things = [], []
+    for key in dict.fromkeys(tokens.key[~is_stop_word(tokens.key)].tolist()):
+        rest = text
+        for token in np.flatnonzero(tokens.key == key)[::-1]:
+            start, end = (
+                tokens.start[token] - origin - bool(tokens.sigil[token]),
+                tokens.end[token] - origin,
+            )
+            rest = rest[:start] + rest[end:]
+        texts.append(rest)
+        things.append(("word", text[start:end], ""))
+    copies = _copies(post, len(texts)).posts.with_columns(text=pl.Series(texts, dtype=pl.String))
+    return post.with_posts(copies), things
+
+
+def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:
+    if not post.snapshot:
+        return
+    links, text = post.links, post.posts["text"][0]
+    entities, first = np.unique(links.entity, return_index=True)
+    if not len(entities):
+        return
+    names = np.array([short(iri) for iri in post.snapshot.iris("Res", entities)])
+
+    def linked_to(rows: list[np.ndarray]) -> Inputs:
+        copies = _copies(post, len(rows))
+        copies.known["links"] = Links.joined([links.where(row) for row in rows])
+        return copies
+
+    mentions = [
+        text[start:end] for start, end in zip(links.start[first], links.end[first], strict=True)
+    ]
+    things = [("entity", str(name), mention) for name, mention in zip(names, mentions, strict=True)]
+    yield linked_to([links.entity != entity for entity in entities]), things
+
+    each_alone = linked_to([links.entity == entity for entity in entities])
+    for view in filter(_FACTS.__contains__, model.learner.views):
+        counts = post.counts(view)
+        owners = each_alone.counts(view).over(counts.keys).toarray().T > 0
+        copies = _copies(post, len(counts.keys))
+        left = csr_array(counts.matrix.toarray() * (1 - np.eye(len(counts.keys))))
+        copies.known[view] = Counts(left, counts.keys, counts.names_of)
+        features = map(short, counts.names_of(counts.keys))
+        yield (
+            copies,
+            [
+                (_FACTS[view], feature, ", ".join(names[has]))
+                for feature, has in zip(features, owners, strict=True)
+            ],
+        )

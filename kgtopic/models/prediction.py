@@ -1,0 +1,151 @@
+"""Predicting over a stream of posts."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from kgtopic.errors import KgtopicError
+from kgtopic.features.inputs import Inputs
+from kgtopic.files import output_file
+from kgtopic.models.adaptation import FEWEST_POSTS, MOST_POSTS, Adaptation
+from kgtopic.models.drift import Drift
+from kgtopic.models.model import Model
+from kgtopic.posts.passes import map_batches
+from kgtopic.posts.reader import PostReader, Posts
+from kgtopic.posts.repeats import without_repeats
+from kgtopic.posts.sampling import draws, lowest_draws
+from kgtopic.spreadsheets import csv_bytes
+from kgtopic.topics import Topic, matched_topics
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger(__name__)
+
+DECIMALS = 4
+
+
+class Predictions:
+    """Iterates over batches of predictions, adding up `count` and `drift` as it goes."""
+
+    def __init__(
+        self, model: Model, posts: Posts, *, adapt: bool = False, scheduler: str | None = None
+    ) -> None:
+        self._model, self._reader, self._adapt, self._scheduler = (
+            model,
+            PostReader.of(posts),
+            adapt,
+            scheduler,
+        )
+        self.count = 0
+        self.drift = Drift()
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        work = partial(_predicted, self._model, self._adaptation() if self._adapt else None)
+        for rows, drift in map_batches(
+            work, self._reader, self._model.fields, "Predicting", self._scheduler
+        ):
+            self.count += len(rows)
+            self.drift += drift
+            yield rows
+
+    def top(self, count: int, topic: str | None = None) -> pl.DataFrame:
+        """The best posts of each topic, or of one: `topic`, `rank`, `id`, `score` and `text`."""
+        if count < 1:
+            raise KgtopicError(f"The number of top posts is 1 or more, not {count}.")
+        topics = (
+            list(matched_topics([Topic(topic)], self._model.topics))
+            if topic
+            else self._model.topics
+        )
+        best: dict[str, list[pl.DataFrame]] = {name: [] for name in topics}
+        for rows in self:
+            for name, kept in best.items():
+                new = rows.select("id", pl.col(f"score_{name}").alias("score"), "text").drop_nulls(
+                    "score"
+                )
+                kept[:] = [
+                    pl.concat([*kept, new])
+                    .sort("score", descending=True, maintain_order=True)
+                    .head(count)
+                ]
+        return pl.concat(
+            kept[0].select(
+                pl.lit(name).alias("topic"), (pl.int_range(pl.len()) + 1).alias("rank"), pl.all()
+            )
+            for name, kept in best.items()
+        )
+
+    def write(self, output: str | os.PathLike[str] | None) -> None:
+        """Stream `predictions.csv`."""
+        with output_file(output) as file:
+            for number, rows in enumerate(self):
+                file.write(csv_bytes(rows.drop("text"), header=number == 0, decimals=DECIMALS))
+
+    def _adaptation(self) -> Adaptation | None:
+        batches = map_batches(_drawn, self._reader, self._model.fields, "Sampling", self._scheduler)
+        return adaptation_to(
+            self._model, self._model.inputs(without_repeats(lowest_draws(batches, MOST_POSTS)))
+        )
+
+
+def adaptation_to(model: Model, inputs: Inputs) -> Adaptation | None:
+    """What a model can learn from new posts, if they are enough."""
+    if len(inputs) < FEWEST_POSTS:
+        logger.warning(
+            "Not adapting: that takes %d different posts, and there are %d.",
+            FEWEST_POSTS,
+            len(inputs),
+        )
+        return None
+    return Adaptation.of(
+        inputs,
+        replace(model, constraints=None).scores(inputs),
+        model.shares,
+        model.is_exclusive,
+        model.learner.threshold,
+    )
+
+
+def prediction_frame(model: Model, posts: Posts, *, adapt: bool) -> "pd.DataFrame":
+    """All predictions at once."""
+    predictions = Predictions(model, posts, adapt=adapt)
+    batches = list(predictions)
+    if not batches:
+        raise KgtopicError("There are no posts.")
+    frame = pl.concat(batches).drop("text").to_pandas()
+    frame.attrs["drift"] = model.gauge.shares(predictions.drift)
+    return frame
+
+
+def _drawn(posts: pl.DataFrame) -> pl.DataFrame:
+    return posts.with_columns(draws(posts["text"], seed=0)).filter("usable")
+
+
+def _predicted(
+    model: Model, adaptation: Adaptation | None, posts: pl.DataFrame
+) -> tuple[pl.DataFrame, Drift]:
+    inputs = model.inputs(posts)
+    scores = model.scores(inputs, adaptation)
+    chosen = model.chosen(scores)
+    if model.is_exclusive:
+        labels = pl.Series(model.topics).gather(chosen.argmax(axis=1))
+    else:
+        post, topic = np.nonzero(chosen)
+        names = pl.DataFrame({"post": post, "label": pl.Series(model.topics).gather(topic)})
+        joined = names.group_by("post", maintain_order=True).agg(pl.col("label").str.join(";"))
+        labels = pl.Series([None] * len(posts), dtype=pl.String).scatter(
+            joined["post"], joined["label"]
+        )
+    rows = pl.DataFrame(
+        scores, [f"score_{topic}" for topic in model.topics], orient="row"
+    ).insert_column(0, labels.alias("label"))
+    if not posts["usable"].all():
+        rows = rows.select(pl.when(posts["usable"]).then(pl.all()).name.keep())
+    return posts.select("id", "text").hstack(rows), model.gauge.measure(inputs)

@@ -1,1 +1,0 @@
-"""The one report: a self-contained page of tables and charts."""

@@ -1,0 +1,1 @@
+"""Compiling a dump's files into a snapshot."""

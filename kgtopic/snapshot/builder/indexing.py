@@ -1,0 +1,191 @@
+"""The third pass of a load: build the name index."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from kgtopic.archive import Arrays
+from kgtopic.arrays import distinct, narrowed, opens_run, positions_in, unpack
+from kgtopic.parallel import in_threads
+from kgtopic.snapshot.builder import forms
+from kgtopic.snapshot.builder.facts import Facts
+from kgtopic.snapshot.builder.graph import Pages, renumbered
+from kgtopic.snapshot.builder.word_uses import word_use_arrays
+from kgtopic.snapshot.names import MOST_CANDIDATES, Casing, Kind, Source, relation_keys
+from kgtopic.snapshot.tables import IdLists, KeyFilter, Strings, parts_of
+from kgtopic.sources.iris import DBO
+from kgtopic.text.tokens import text_keys
+
+WELL_KNOWN_ENTITIES = 100_000
+SAMPLED_TEXTS = 60_000
+_BATCH = 20_000
+
+# Later entries win: a country is a place too.
+_KIND_CLASSES = {
+    Kind.WORK: "Work",
+    Kind.EVENT: "Event",
+    Kind.ORGANISATION: "Organisation",
+    Kind.TEAM: "SportsTeam",
+    Kind.BAND: "Band",
+    Kind.PERSON: "Person",
+    Kind.PLACE: "Place",
+    Kind.COUNTRY: "Country",
+}
+
+
+def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
+    """The arrays behind `NameIndex`."""
+    related = renumbered(facts.take("related"), pages.entity, pages.resolved)
+    redirect_counts = np.bincount(pages.resolved[pages.redirects], minlength=len(pages.entities))
+    link_counts = _link_counts(facts, pages, related)
+    standing = _more_than(link_counts + 3 * redirect_counts)
+    kind = _kinds(graph)
+
+    def named(page_ids: np.ndarray) -> pl.DataFrame:
+        texts = pages.titles.gather(page_ids).str.replace_all("_", " ", literal=True)
+        return pl.DataFrame({"page": page_ids, "text": texts})
+
+    entities = named(pages.entities)
+    descriptions = _descriptions(pages, graph, standing)
+    titles = pl.concat([_sample(entities["text"]), _sample(named(pages.categories)["text"])])
+    words = word_use_arrays(descriptions["text"], titles)
+    casing = _casings(forms.unqualified(entities)["text"], words)
+    entities = entities.with_columns(kind=kind, casing=casing)
+
+    every_page = np.arange(len(pages.titles), dtype=np.int32)
+    lists, meanings = unpack(renumbered(facts.take("disambiguations"), every_page, every_page))
+    disambiguations = forms.unqualified(named(lists)).with_columns(page=meanings)
+    all_forms = chain(
+        forms.titles(entities),
+        forms.redirects(named(pages.redirects)),
+        [(disambiguations, Source.DISAMBIGUATION)],
+        forms.nicknames(entities.filter(standing < WELL_KNOWN_ENTITIES)),
+        forms.acronyms(descriptions),
+        forms.demonyms(descriptions, _countries(pages, related, kind)),
+    )
+    # A disambiguation page lists meanings, and is never one itself.
+    entity_of = np.where(np.isin(pages.resolved, pages.entity[lists]), -1, pages.resolved)
+    rows = chain(facts.names, facts.anchors.tables, _name_rows(all_forms))
+    return {
+        **_candidate_arrays(rows, entity_of, standing),
+        **words,
+        "kind": kind,
+        "casing": casing,
+        "links_rank": _log_rank(link_counts),
+        "redirects_rank": _log_rank(redirect_counts),
+        "related_filter": KeyFilter.of(relation_keys(*unpack(related))).words,
+    }
+
+
+def _link_counts(facts: Facts, pages: Pages, related: np.ndarray) -> np.ndarray:
+    """Links into each entity from pages, directly or through redirects, and from properties."""
+    by_page = facts.page_links.counts(len(pages.titles))
+    for pairs in facts.take("in_link_counts"):
+        np.maximum.at(by_page, *unpack(pairs))
+    known = pages.resolved >= 0
+    from_pages = np.bincount(pages.resolved[known], by_page[known], len(pages.entities))
+    return from_pages.astype(np.int64) + np.bincount(unpack(related)[1], minlength=len(from_pages))
+
+
+def _more_than(counts: np.ndarray) -> np.ndarray:
+    """For each count, how many are greater."""
+    capped = np.minimum(counts, 1 << 22)
+    return (len(counts) - np.cumsum(np.bincount(capped)))[capped].astype(np.int32)
+
+
+def _log_rank(counts: np.ndarray) -> np.ndarray:
+    return np.round(32 * np.log10(1 + _more_than(counts))).clip(max=255).astype(np.uint8)
+
+
+def _kinds(graph: Arrays) -> np.ndarray:
+    classes = Strings(parts_of("classes", graph))
+    profiles = IdLists(**parts_of("profile_classes", graph))
+    kinds = np.full(len(profiles.offsets) - 1, Kind.UNTYPED, np.uint8)
+    profile, ids = profiles.pairs(np.arange(len(kinds)))
+    kinds[profile[np.array([iri.startswith(DBO) for iri in classes], bool)[ids]]] = Kind.OTHER
+    for kind, name in _KIND_CLASSES.items():
+        kinds[profile[ids == classes.find([DBO + name])]] = kind
+    return kinds[graph["entity_profile"]]
+
+
+def _sample(texts: pl.Series) -> pl.Series:
+    return texts.gather_every(len(texts) // (2 * SAMPLED_TEXTS) + 1)
+
+
+def _descriptions(pages: Pages, graph: Arrays, standing: np.ndarray) -> pl.DataFrame:
+    """The descriptions of the best-known entities."""
+    positions = graph["descriptions.position"]
+    described = np.flatnonzero(positions)
+    chosen = described[np.argsort(standing[described], kind="stable")[:SAMPLED_TEXTS]]
+    texts = Strings(parts_of("descriptions", graph)).take(positions[chosen] - 1)
+    return pl.DataFrame({"page": pages.entities[chosen], "text": pl.Series(texts, dtype=pl.String)})
+
+
+def _casings(titles: pl.Series, words: Arrays) -> np.ndarray:
+    """Only names have later capitals or marks, as in `Help!`; for one word, ask the prose."""
+    is_styled = titles.str.contains(r".\p{Lu}|[^\w\s'’–-]|^\W|\W$").to_numpy()
+    casing = np.where(is_styled, Casing.PROPER, Casing.COMMON)
+    single = np.flatnonzero((casing == Casing.COMMON) & ~titles.str.contains(" ").to_numpy())
+    rows = positions_in(words["word"][:-1], text_keys(titles.gather(single).to_list()))
+    lower, capital = words["lower_uses"][rows], words["capital_uses"][rows]
+    casing[single] = np.select(
+        [lower > capital, lower < capital], [Casing.COMMON, Casing.PROPER], Casing.UNKNOWN
+    )
+    return casing.astype(np.uint8)
+
+
+def _countries(pages: Pages, related: np.ndarray, kind: np.ndarray) -> pl.DataFrame:
+    entity, country = unpack(related[kind[related.astype(np.int32)] == Kind.COUNTRY])
+    return pl.DataFrame({"page": pages.entities[entity], "country": pages.entities[country]})
+
+
+def _name_rows(all_forms: Iterable[forms.Form]) -> Iterator[pl.DataFrame]:
+    batches = ((part, source) for names, source in all_forms for part in names.iter_slices(_BATCH))
+    return in_threads(lambda batch: forms.name_rows(*batch), batches)
+
+
+def _candidate_arrays(
+    tables: Iterable[pl.DataFrame], entity_of: np.ndarray, standing: np.ndarray
+) -> Arrays:
+    """Merge the rows of each name and entity, and keep the likeliest entities of each name."""
+    openings, parts = [], []
+    for table in tables:
+        entity = entity_of[table["page"].to_numpy()]
+        table = table.with_columns(entity=entity).filter(entity >= 0)
+        openings.append(distinct(table.select("^opening_.*$").to_numpy().ravel()))
+        parts.append(table.select("key", "entity", "source", "shape", "uses"))
+    rows = pl.concat(parts).sort("key")
+    del parts
+
+    # Most names have one row, and need none of this.
+    keys = rows["key"].to_numpy()
+    is_alone = opens_run(keys) & opens_run(keys[::-1])[::-1]
+    shared = (
+        rows.filter(~is_alone)
+        .sort("key", "entity", "source", "shape")
+        .group_by("key", "entity", maintain_order=True)
+        .agg(pl.col("source").bitwise_or(), pl.col("shape").first(), pl.col("uses").sum())
+    )
+    is_direct = (pl.col("source") & int(Source.TITLE | Source.REDIRECT | Source.DEMONYM)) > 0
+    shared = (
+        shared.with_columns(
+            standing=standing[shared["entity"].to_numpy()],
+            share=pl.col("uses") / pl.col("uses").sum().over("key").clip(1),
+        )
+        .sort("key", ~is_direct, -pl.col("share"), "standing", "entity")
+        .filter(pl.int_range(pl.len()).over("key") < MOST_CANDIDATES)
+        .drop("standing")
+    )
+    alone = rows.filter(is_alone).with_columns(share=(pl.col("uses") > 0).cast(pl.Float64))
+    rows = alone.merge_sorted(shared, "key")
+    return {
+        "key": rows["key"].to_numpy(),
+        "entity": narrowed(rows["entity"].to_numpy()),
+        "source": rows["source"].to_numpy(),
+        "shape": rows["shape"].to_numpy(),
+        "anchor_share": (rows["share"] * 255).round().cast(pl.UInt8).to_numpy(),
+        "name_filter": KeyFilter.of(rows["key"].to_numpy()).words,
+        "opening_filter": KeyFilter.of(distinct(np.concatenate(openings))).words,
+    }

@@ -1,0 +1,280 @@
+"""Talking to a SPARQL endpoint: whole answers, or an error with the endpoint and the status."""
+
+import http.client
+import json
+import os
+import threading
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+import polars as pl
+from SPARQLWrapper import CSV, JSON, POST, SELECT, SPARQLWrapper
+
+from kgtopic.errors import KgtopicError
+from kgtopic.snapshot.endpoint.queries import Query, load_query
+
+if TYPE_CHECKING:
+    from kgtopic.snapshot.embedded import Snapshot
+
+Result = TypeVar("Result")
+# A solution as SPARQL's JSON results have it: a term for each bound variable.
+Solution = dict[str, dict[str, str]]
+
+GRAPH_PREFIX = "urn:kgtopic:dump:"
+USER, PASSWORD = "KGTOPIC_ENDPOINT_USER", "KGTOPIC_ENDPOINT_PASSWORD"
+PAGE_ROWS = 200_000
+TIMEOUT_SECONDS = 900
+PAUSES = (0.5, 2, 8)
+_WORTH_RETRYING = (408, 429, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The columns and solutions of a query."""
+
+    columns: list[str]
+    solutions: list[Solution]
+
+
+class _Wrapper(SPARQLWrapper):
+    """Sends through an opener of our own: SPARQLWrapper would install its for the whole program."""
+
+    opener: urllib.request.OpenerDirector
+
+    def _query(self) -> tuple[Any, str]:
+        return self.opener.open(self._createRequest(), timeout=TIMEOUT_SECONDS), self.returnFormat
+
+
+class Endpoint:
+    """A SPARQL endpoint with one named graph for each dump. Pass it, or `open(name)`, as a `dump`.
+
+    `named_graph` is the graph of a dump that `dump push` did not load. Credentials come from
+    `$KGTOPIC_ENDPOINT_USER` and `$KGTOPIC_ENDPOINT_PASSWORD`.
+    """
+
+    def __init__(self, address: str, *, named_graph: str | None = None) -> None:
+        if "@" in address:
+            raise KgtopicError(
+                f"Keep credentials out of the endpoint's address: set {USER} and {PASSWORD}."
+            )
+        if not address.startswith(("http://", "https://")) or address.split() != [address]:
+            raise KgtopicError(
+                "An endpoint's address is like http://localhost:8890/sparql, "
+                f"not {address.partition('?')[0]!r}."
+            )
+        self.address = address
+        self.named_graph = named_graph
+        self._per_thread = threading.local()
+
+    def __str__(self) -> str:
+        # The query of an address may hold a key.
+        return self.address.partition("?")[0]
+
+    def __repr__(self) -> str:
+        return f"Endpoint({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Endpoint, (self.address,), {"named_graph": self.named_graph}
+
+    def graph_of(self, dump: str) -> str:
+        """The IRI of a dump's graph."""
+        return self.named_graph or GRAPH_PREFIX + dump
+
+    def pushed(self) -> list[dict[str, str]]:
+        """The `graph`, `name`, `date` and time `pushed` of each dump; no time if unfinished."""
+        return self.table(load_query("dump-list")).to_dicts()
+
+    def dates(self) -> dict[str, date]:
+        """The date of each pushed dump, by name."""
+        rows = [
+            row
+            for row in self.pushed()
+            if row["pushed"] and row["graph"] == self.graph_of(row["name"])
+        ]
+        return {
+            row["name"]: date.fromisoformat(row["date"][:10])
+            for row in sorted(rows, key=lambda row: row["date"])
+        }
+
+    def size(self, graph: str) -> int:
+        """How many triples a graph has."""
+        return int(self.table(load_query("dump-size"), graph).item())
+
+    def open(self, name: str) -> "Snapshot":
+        """The snapshot of a dump. Its name index is exported on first use, and kept."""
+        from kgtopic.snapshot.endpoint.snapshot import open_on_endpoint
+
+        return open_on_endpoint(self, name)
+
+    def answer(self, query: Query, graph: str | None = None) -> Answer:
+        """Every solution of a query as RDF terms, with `graph` as its default graph."""
+        terms = self._whole(query, graph, JSON)
+        solutions = [
+            {variable: json.loads(term) for variable, term in row.items() if term}
+            for row in terms.iter_rows(named=True)
+        ]
+        return Answer(terms.columns, solutions)
+
+    def table(self, query: Query, graph: str | None = None) -> pl.DataFrame:
+        """Every solution as plain text, which servers write several times faster than terms."""
+        return self._whole(query, graph, CSV)
+
+    def pages(
+        self, query: Query, graph: str | None, rows: int, syntax: str = CSV
+    ) -> Iterator[pl.DataFrame]:
+        """The `rows` distinct solutions of a query, however few the server gives at a time.
+
+        Virtuoso refuses `ORDER BY` with a large `OFFSET`. Without it no order is promised, so the
+        pages are checked to hold every row once.
+        """
+        hashes, done = [pl.Series(dtype=pl.UInt64)], 0
+        while done < rows:
+            page, _ = self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {done}", graph, syntax)
+            if page.is_empty():
+                break
+            hashes.append(page.hash_rows())
+            done += len(page)
+            yield page
+        # Terms that differ in type alone read the same as text, so one whole page is not checked.
+        found = done if len(hashes) == 2 else pl.concat(hashes).n_unique()
+        if found != rows:
+            raise KgtopicError(
+                f"{self} gave {found:,} of the {rows:,} rows of the query {query.name}. If the "
+                "graph is not being changed, raise the server's row limit (Virtuoso: "
+                "ResultSetMaxRows)."
+            )
+
+    def send(self, address: str, body: bytes, content_type: str) -> bytes:
+        """POST to one of the server's services, such as its graph store."""
+        request = urllib.request.Request(
+            address, body, {"Content-Type": content_type, "Accept": "text/csv, */*"}
+        )
+        return self._retried(lambda: self._opener.open(request, timeout=None).read(), address)
+
+    @cached_property
+    def is_virtuoso(self) -> bool:
+        """Whether the server says that it is Virtuoso."""
+        return (
+            "virtuoso"
+            in self._retried(
+                lambda: self._response("ASK {}", None).headers.get("Server", ""), self.address
+            ).lower()
+        )
+
+    @property
+    def _opener(self) -> urllib.request.OpenerDirector:
+        # One for each thread: a digest handler takes the logins of several for failed retries.
+        if not hasattr(self._per_thread, "opener"):
+            self._per_thread.opener = urllib.request.build_opener(*_logins(self.address))
+        return self._per_thread.opener
+
+    def _response(self, text: str, graph: str | None, syntax: str = JSON) -> Any:
+        wrapper = _Wrapper(self.address, returnFormat=syntax, defaultGraph=graph, agent="kgtopic")
+        wrapper.opener = self._opener
+        wrapper.setMethod(POST)
+        wrapper.setOnlyConneg(True)
+        wrapper.setQuery(text)
+        # It guesses the type from the text, and takes the word `added` in a comment for an update.
+        wrapper.queryType = SELECT
+        return wrapper.query().response
+
+    def _whole(self, query: Query, graph: str | None, syntax: str) -> pl.DataFrame:
+        first, is_cut = self._ask(query.text, graph, syntax)
+        if not is_cut:
+            return first
+        prologue, _, select = query.text.partition("\nSELECT")
+        counted, _ = self._ask(
+            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph, CSV
+        )
+        return pl.concat(self.pages(query, graph, int(counted.item()), syntax))
+
+    def _ask(self, text: str, graph: str | None, syntax: str) -> tuple[pl.DataFrame, bool]:
+        """The solutions that the server gives, and whether it left further ones out."""
+
+        def ask() -> tuple[pl.DataFrame, bool]:
+            with self._response(text, graph, syntax) as response:
+                body, headers = response.read(), response.headers
+            is_cut = "X-SPARQL-MaxRows" in headers
+            if (response.status == 206 and not is_cut) or "X-SQL-State" in headers:
+                state = headers.get("X-SQL-State", f"HTTP {response.status}")
+                raise KgtopicError(
+                    f"{self} ran out of time and gave only part of an answer ({state}). "
+                    "Raise its query time limit."
+                )
+            try:
+                return _solutions(body, headers.get_content_type(), syntax), is_cut
+            except (ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
+                raise ConnectionError(
+                    f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL "
+                    "results"
+                ) from error
+
+        return self._retried(ask, self.address)
+
+    def _retried(self, attempt: Callable[[], Result], address: str) -> Result:
+        for pause in (*PAUSES, None):
+            try:
+                return attempt()
+            except HTTPError as error:
+                problem = _described(error)
+                wait = error.headers.get("Retry-After", "") if error.headers else ""
+                pause = min(int(wait), 60) if pause and wait.isdigit() else pause
+                is_final = error.code not in _WORTH_RETRYING
+            except (OSError, http.client.HTTPException) as error:
+                reason = getattr(error, "reason", error)
+                problem, is_final = (
+                    str(reason),
+                    isinstance(reason, ConnectionRefusedError | TimeoutError),
+                )
+            if is_final or pause is None:
+                break
+            time.sleep(pause)
+        secret = os.environ.get(PASSWORD)
+        problem = problem.replace(secret, "***") if secret else problem
+        raise KgtopicError(f"{address.partition('?')[0]} failed: {problem}")
+
+
+def _solutions(body: bytes, content_type: str, syntax: str) -> pl.DataFrame:
+    """A column of text for each variable: its values or, from JSON, its terms as JSON."""
+    if syntax == CSV:
+        if content_type != "text/csv":
+            raise ValueError(content_type)
+        return pl.read_csv(body, infer_schema=False, encoding="utf8-lossy").fill_null("")
+    results = json.loads(body, strict=False)
+    rows = results["results"]["bindings"]
+    terms = {
+        name: [json.dumps(row[name]) if name in row else "" for row in rows]
+        for name in results["head"]["vars"]
+    }
+    return pl.DataFrame(terms, dict.fromkeys(terms, pl.String))
+
+
+def _logins(address: str) -> list[urllib.request.BaseHandler]:
+    if not os.environ.get(USER):
+        return []
+    passwords, parts = urllib.request.HTTPPasswordMgrWithPriorAuth(), urlsplit(address)
+    passwords.add_password(
+        None, f"{parts.scheme}://{parts.netloc}/", os.environ[USER], os.environ.get(PASSWORD, "")
+    )
+    return [
+        urllib.request.HTTPDigestAuthHandler(passwords),
+        urllib.request.HTTPBasicAuthHandler(passwords),
+    ]
+
+
+def _described(error: HTTPError) -> str:
+    if error.code in (401, 403):
+        return (
+            f"HTTP {error.code}. "
+            f"{'Check' if os.environ.get(USER) else 'Set'} {USER} and {PASSWORD}."
+        )
+    is_page = error.headers and error.headers.get_content_type() == "text/html"
+    said = "" if is_page else error.read(300).decode(errors="replace").strip().partition("\n")[0]
+    return f"HTTP {error.code} {error.reason}. {said}".strip()

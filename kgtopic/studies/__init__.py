@@ -1,0 +1,1 @@
+"""The three studies, their runner and their report."""

@@ -1,0 +1,1 @@
+"""Models compared on all posts of later epochs."""

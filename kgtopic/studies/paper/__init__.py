@@ -1,0 +1,1 @@
+"""The protocol of Cano, He and Alani."""

@@ -1,1 +1,0 @@
-"""Views: the families of features that posts are seen through."""

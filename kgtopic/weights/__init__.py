@@ -1,1 +1,0 @@
-"""Topic graphs, the weights that they give to features, and SFF and SFG."""

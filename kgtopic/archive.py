@@ -20,6 +20,8 @@ Arrays = dict[str, np.ndarray]
 
 # A smaller file takes under 20 ms to check, so it is checked whenever it is opened.
 ALWAYS_CHECKED_BYTES = 16 << 20
+# What a file says of itself, besides the checksums that older files lack.
+_DESCRIPTION = ("kind", "version", "shapes", "header")
 # Windows cannot replace a file while any process has it mapped.
 CAN_MAP = sys.platform != "win32"
 
@@ -48,8 +50,10 @@ class Format:
 
     def write(self, path: Path, header: Header, arrays: Mapping[str, np.ndarray]) -> None:
         """Write a file that appears whole or not at all."""
+        self.check_target(path)
         shapes = {name: array.shape for name, array in arrays.items()}
         envelope = {"kind": self.kind, "version": self.version, "shapes": shapes, "header": header}
+        envelope["header_checksum"] = _checksum(envelope, {})
         envelope["checksum"] = _checksum(envelope, arrays)
         batch = pa.record_batch(
             {name: _one_cell(array) for name, array in arrays.items()},
@@ -58,8 +62,19 @@ class Format:
         with whole_file(path) as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
 
+    def check_target(self, path: Path) -> None:
+        """Refuse to replace a file of another kind. A damaged one is known by its ending."""
+        if path.is_file() and path.stat().st_size and path.suffix != f".{self.kind}":
+            try:
+                self.header(path)
+            except KgtopicError as error:
+                raise KgtopicError(
+                    f"The output would replace {path}, which is not a {self.kind}. "
+                    "Give another name."
+                ) from error
+
     def header(self, path: Path) -> Header:
-        """A file's header alone, as it was written and unchecked."""
+        """A file's header alone, as it was written."""
         return self._opened(path, mapped=True)[0]["header"]
 
     def read(self, path: Path, *, recheck: bool = False) -> Archive:
@@ -99,6 +114,12 @@ class Format:
             raise KgtopicError(
                 f"Cannot open {path} as a kgtopic {self.kind}: it {reason}."
             ) from error
+        described = {key: value for key, value in envelope.items() if key in _DESCRIPTION}
+        is_sound = described == envelope or (
+            "checksum" in envelope and envelope.get("header_checksum") == _checksum(described, {})
+        )
+        if not is_sound:
+            raise self._damaged(path)
         if kind != self.kind:
             raise KgtopicError(f"{path} is a {kind}, not a {self.kind}.")
         if version > self.version:

@@ -23,7 +23,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     if path.exists() and not path.is_file():
         # A pipe or a device such as /dev/stdout must be written to, not replaced.
         with path.open("wb") as device:
-            yield device
+            yield cast(BinaryIO, _Terminal()) if device.isatty() else device
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,11 +66,17 @@ class _Terminal(io.RawIOBase):
 
 @contextmanager
 def output_file(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
-    """`whole_file`, or standard output for `None` and `-`."""
+    """`whole_file` for text, or standard output for `None` and `-`."""
     if path is None or str(path) == "-":
         yield cast(BinaryIO, _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
+        if Path(path).is_file():
+            with Path(path).open("rb") as existing:
+                if b"\0" in existing.read(1 << 16):
+                    raise KgtopicError(
+                        f"The output would replace {path}, which is not text. Give another name."
+                    )
         with whole_file(Path(path)) as file:
             yield file
 

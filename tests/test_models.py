@@ -204,6 +204,13 @@ def test_a_stray_label_is_named_and_takes_only_posts_like_its_own(demo, posts, n
     assert found["label"][2] == "Wra"
 
 
+def test_one_cell_with_a_comma_does_not_make_a_model_multi_label(demo, posts, caplog):
+    cells = ["War, Sport", None, *posts["label"][2:]]
+    model = kgtopic.train(posts.with_columns(label=pl.Series(cells)), encoder=None)
+    assert model.is_exclusive
+    assert "Left out 1 post with several labels" in caplog.text
+
+
 def test_a_topic_of_three_posts_is_learned(demo, posts):
     texts = ["Doctors fear the flu virus", "A new flu vaccine for nurses", "Virus fills hospital"]
     few = pl.DataFrame({"text": texts, "label": "Health"})

@@ -30,11 +30,26 @@ def test_a_near_copy_is_found_whichever_comes_first(text, way):
         assert is_copy(pl.Series(texts)).tolist() == [False, True]
 
 
+@pytest.mark.parametrize(
+    "copy",
+    [
+        *(
+            f"{opening} {LONG}"
+            for opening in ("Wow RT @bob:", "BREAKING:", "RT:", "@a.bsky.social")
+        ),
+        *(f"{LONG[:50]}{ending}" for ending in ("... - CNN", "... bit.ly/abc")),
+    ],
+)
+def test_a_long_post_is_found_behind_other_words(copy):
+    assert is_copy(pl.Series([LONG, copy])).tolist() == [False, True]
+
+
 def test_posts_that_only_resemble_each_other_are_kept():
     texts = [
         *("Flood in Paris", "Flood in Rome", "Flood in Paris is over", "thanks", "@ann thanks"),
         *("Stay safe everyone #boston", "Stay safe everyone #sandy", "Day 1", "Day 2"),
         *("I cannot believe that it is Monday...", "I cannot believe that it is Friday..."),
+        *("I can't believe this is happening...", "I can't believe this is happening to my town"),
         *(f"Our thoughts are with all the people of #{x} on this sad night" for x in "ab"),
     ]
     assert not is_copy(pl.Series(texts)).any()

@@ -69,17 +69,35 @@ def test_a_damaged_file_is_refused_or_scores_the_same(trained, file):
 def test_a_large_snapshot_is_checked_when_it_has_changed_and_on_request(trained, monkeypatch, cli):
     checks, checksum, path = [], archive._checksum, Path("home/a.snapshot")
     monkeypatch.setattr(archive, "ALWAYS_CHECKED_BYTES", 0)
-    monkeypatch.setattr(archive, "_checksum", lambda *given: checks.append(1) or checksum(*given))
+    monkeypatch.setattr(
+        archive, "_checksum", lambda *given: checks.extend(given[1] and [1]) or checksum(*given)
+    )
     for _ in range(3):
         kgtopic.open_snapshot("a")
     assert len(checks) == 1
     assert cli("dump", "check", "a") == (0, "", "Snapshot a is sound.\n")
     assert len(checks) == 2
     before, content = path.stat(), path.read_bytes()
-    path.write_bytes(content.replace(b"2010-01-01", b"2010-01-02"))
+    path.write_bytes(content[:-40_000] + bytes(20_000) + content[-20_000:])
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(KgtopicError, match=r"a\.snapshot is damaged.*load its dump again"):
         kgtopic.open_snapshot("a")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [(b"2012-01-01", b"2002-01-01"), (b"2012-01-01", b"2012-x1-01"), (b"checksum", b"checksun")],
+)
+def test_a_damaged_header_does_not_choose_the_snapshot(trained, posts, change):
+    Path("home/b.snapshot").write_bytes(Path("home/b.snapshot").read_bytes().replace(*change))
+    with pytest.raises(KgtopicError, match="is damaged"):
+        kgtopic.train(posts, encoder=None)
+
+
+def test_a_copy_made_by_a_file_manager_is_passed_over(trained, cli):
+    shutil.copy("home/a.snapshot", "home/a (1).snapshot")
+    status, output, messages = cli("dump", "list")
+    assert (status, "(1)" in output, "rename it" in messages) == (0, False, True)
 
 
 def test_an_unreadable_snapshot_is_not_passed_over_for_an_older_one(trained, posts):
@@ -130,6 +148,8 @@ def test_no_model_is_mapped_nor_on_windows_any_snapshot(trained, monkeypatch):
     [
         ("predict model in -o home/a.snapshot", "would replace a snapshot"),
         ("train in --no-encoder -o home/a.snapshot", "would replace a snapshot"),
+        ("train in --no-encoder -o a/labels_en.ttl", "which is not a model"),
+        ("link in --dump a -o model", "which is not text"),
         ("predict model in -o in/scores.csv", "would be read with the posts"),
         ("predict model in/*.csv -o in/scores.csv", "would be read with the posts"),
         ("link i*/** --dump a -o in/new/links.jsonl", "would be read with the posts"),

@@ -9,7 +9,7 @@ from kgtopic.cli.printing import say, show_table
 from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file, output_folder
-from kgtopic.models.model import load_model
+from kgtopic.models.model import FORMAT, load_model
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ def train(arguments: Namespace) -> None:
     output_folder(output.parent)
     if output.is_dir():
         raise KgtopicError(f"{output} is a folder; a model is one file.")
+    FORMAT.check_target(output)
     shared = settings.modelling()
     if arguments.model.lower() == "ctm":
         shared["options"] = {"checkpoint": f"{output}.checkpoint"} | shared.get("options", {})

@@ -70,6 +70,8 @@ class Settings:
         )
         for file in reader.files:
             self._spare("posts", file.path)
+        if "-" in paths and Path("/dev/stdin").is_file():
+            self._spare("posts", "/dev/stdin")
         for path in paths:
             if self._target and would_read(path, self._target):
                 raise KgtopicError(

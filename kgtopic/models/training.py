@@ -25,7 +25,7 @@ from kgtopic.models.drift import DriftGauge
 from kgtopic.models.model import Model, fields_for
 from kgtopic.models.stray_topics import StrayTopics, stray_columns
 from kgtopic.posts.epochs import Epoch
-from kgtopic.posts.labels import label_key, nearly_alike
+from kgtopic.posts.labels import has_several, label_key, nearly_alike
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.snapshot.embedded import Snapshot
@@ -127,9 +127,8 @@ class Trainer:
     ) -> None:
         posts = posts.sort("date", nulls_last=True, maintain_order=True)
         self._unlabelled = posts.filter(pl.col("labels").is_null())
-        self.inputs = Inputs(
-            posts.filter(pl.col("labels").is_not_null()), snapshot, encoder=encoder
-        )
+        labelled = _without_stray_lists(posts.filter(pl.col("labels").is_not_null()))
+        self.inputs = Inputs(labelled, snapshot, encoder=encoder)
         labels = with_ancestors(self.inputs.posts["labels"], topics)
         self.targets = Targets.of(labels, where, is_exclusive=False if hidden else None)
         self.topics = matched_topics(topics, self.targets.topics)
@@ -219,6 +218,19 @@ class Trainer:
             StrayTopics.of(inputs, targets, strays) if len(strays) else None,
             falls_back=name != "ctm",
         )
+
+
+def _without_stray_lists(posts: pl.DataFrame) -> pl.DataFrame:
+    """One cell with a stray comma must not make the whole model multi-label."""
+    sizes = posts["labels"].list.len()
+    if (sizes == 0).any() or (sizes == 1).all() or has_several(sizes):
+        return posts
+    logger.warning(
+        "Left out %s with several labels, such as %r, since all others have one.",
+        counted((sizes > 1).to_numpy().sum(), "post"),
+        ";".join(posts["labels"].filter(sizes > 1)[0]),
+    )
+    return posts.filter(sizes == 1)
 
 
 def _fitter(name: str) -> Callable[[Inputs, Targets, Recipe], Learner]:

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from kgtopic.posts.cells import BLANK, listed_items
 
@@ -18,6 +20,8 @@ logger = logging.getLogger(__name__)
 _EMPTY = ["#N/A", "<NA>"]
 _PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null"}
 _TIMES_COMMONER = 5
+# Where fewer of the labelled posts have several labels, those cells are taken for slips.
+MIN_MULTILABEL_SHARE = 0.01
 
 
 def label_key(label: str) -> str:
@@ -31,7 +35,7 @@ def parse_labels(
 ) -> pl.Series:
     """Each cell's labels, in their commonest spelling.
 
-    An empty cell is null, an unlabelled post, unless some post has several labels: then it is
+    An empty cell is null, an unlabelled post, unless posts have several labels: then it is
     an empty list, a post of no topic. Where cells hold lists, only an empty list means that.
     Given `is_training`, those cells alone decide this, and how they themselves are read.
     """
@@ -47,7 +51,8 @@ def parse_labels(
         for cell, items in labels.items()
     }
     lists = {cell for cell in counts if listed_items(cell) is not None}
-    several = next((cell for cell in deciding if len(final[cell]) > 1), None)
+    is_multilabel = has_several([len(final[cell]) for cell in deciding], list(deciding.values()))
+    several = next((cell for cell in deciding if len(final[cell]) > 1 and is_multilabel), None)
     if several and several not in lists and separator is None:
         logger.info("Read %r as several labels; --label-separator changes that.", several)
     empty = [cell for cell, items in final.items() if not items and cell not in lists]
@@ -62,6 +67,12 @@ def parse_labels(
     values = [None if cell in unlabelled else items for cell, items in final.items()]
     rows = cells.replace_strict(list(final), range(len(final)), return_dtype=pl.Int64)
     return pl.Series("labels", values, pl.List(pl.String)).gather(rows.cast(pl.Int64))
+
+
+def has_several(sizes: ArrayLike, counts: ArrayLike = 1) -> bool:
+    """Whether more than a stray few posts have several labels; `counts` have each of `sizes`."""
+    sizes, counts = np.broadcast_arrays(sizes, counts)
+    return bool(counts[sizes > 1].sum() > MIN_MULTILABEL_SHARE * counts[sizes > 0].sum())
 
 
 def nearly_alike(sizes: Mapping[str, int]) -> list[tuple[str, str]]:

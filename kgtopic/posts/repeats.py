@@ -4,8 +4,9 @@ A post's body is its text without links, and without the mentions, hashtags, `RT
 two ends. Two posts are copies if
 
 - their letters and digits are the same, but for links and a retweet's opening;
-- one is the other with such marks added; or
-- numbers aside, one's body opens the other's, and is long or visibly cut off.
+- one is the other with such marks added;
+- numbers aside, one's body opens the other's, and is long or visibly cut off; or
+- one's body is long, and ends the other's.
 """
 
 import numpy as np
@@ -20,12 +21,19 @@ LONG_CUT_BODY = 20
 # `thanks` is not what every `@ann thanks` copies.
 SHORTEST_ORIGINAL = 10
 
-_RETWEET_OPENING = r"^(?:\W*(?i:RT|MT)\b\W*@\w+:?)+"
-_LINK = r"(?i:https?://|www\.|pic\.twitter\.com/)\S*|&\w+;|\b(?:h|ht|htt|https?:?/?)…"
-_MARK = r"(?:\b(?i:via|cc|by|RT|MT)\W*@\w+|[@#]\w+)"
+_HANDLE = r"@\w+(?:[.@-]\w+)*"
+_RETWEET_OPENING = rf"^(?:\W*(?i:RT|MT)\b(?:\W*{_HANDLE})?:?)+"
+_LINK = (
+    r"(?i:https?://|www\.|\b(?:[a-z]+\.)+[a-z]{2,}/)\S*|&#?\w+;|\b(?:h|ht|htt|https?:?/?)…"
+    r"|\{\{\w+\}\}"
+)
+_MARK = rf"(?:(?:\b(?i:via|cc|by|h/t|RT|MT)\W*)?{_HANDLE}|#\w+|\$[A-Z]+\b)"
 _FIRST_MARK, _LAST_MARK = rf"^\W*{_MARK}", rf"{_MARK}\W*$"
 _FIRST_MARKS, _LAST_MARKS = rf"^(?:\W*{_MARK})+", rf"(?:{_MARK}\W*)+$"
-_CUT = r"(?:…|\.\.\.)\W*$"
+# People type three dots too. Those mark a cut only in a retweet, or before a link or a source.
+_CUT = r"…\W*$"
+_DOTS_OF_A_CUT = r"^\W*RT\b.*\.\.\.\W*$|\.\.\.\s*(?:https?:|[-–|] )"
+_SOURCE = r"(…|\.\.\.)\s*[-–|] [\w. ]{1,30}$"
 _NOTHING = r"^\b\B"
 
 
@@ -44,14 +52,17 @@ def is_copy(texts: pl.Series) -> np.ndarray:
     keys = repeat_keys(texts)
     plain = texts.fill_null("").str.replace(_RETWEET_OPENING, "").str.replace_all(_LINK, " ")
     bodies = plain.str.replace(_FIRST_MARKS, "").str.replace(_LAST_MARKS, "")
+    bodies = bodies.str.replace(_SOURCE, "…")
     letters = _letters(bodies)
     lengths = letters.str.len_chars().to_numpy()
-    is_cut = bodies.str.contains(_CUT).to_numpy()
+    has_dots = texts.fill_null("").str.contains(_DOTS_OF_A_CUT)
+    is_cut = (bodies.str.contains(_CUT) | has_dots).to_numpy()
     is_telling = lengths >= np.where(is_cut, LONG_CUT_BODY, LONG_BODY)
     return (
         ~pl.Series(keys).is_first_distinct().to_numpy()
         | _differs_by_marks(plain, keys, is_short=lengths < LONG_BODY)
         | _shares_an_opening(letters, is_telling)
+        | _shares_an_opening(letters.str.reverse(), lengths >= LONG_BODY)
     )
 
 
@@ -75,7 +86,7 @@ def _letters(texts: pl.Series) -> pl.Series:
 def _differs_by_marks(plain: pl.Series, keys: np.ndarray, is_short: np.ndarray) -> np.ndarray:
     """Whether each text is an earlier one with marks added, or with marks taken away."""
     marked = pl.DataFrame({"text": plain, "is_short": is_short}).with_row_index("longer")
-    marked, text = marked.filter(plain.str.contains("[@#]")), pl.col("text")
+    marked, text = marked.filter(plain.str.contains("[@#$]")), pl.col("text")
     # The ends of long posts are dealt with by comparing their bodies.
     versions = [marked.with_columns(text.str.replace_all(_MARK, " "))] + [
         marked.filter("is_short").with_columns(text.str.replace(first, "").str.replace(last, ""))

@@ -19,6 +19,7 @@ from kgtopic.sources.catalogue import release_date, release_for, releases
 logger = logging.getLogger(__name__)
 
 _SUFFIX = ".snapshot"
+_NAME = re.compile(r"\w[\w.+-]{0,99}")
 
 # A snapshot or its name; else where to choose one by date: on an endpoint, or for `None` here.
 Dump: TypeAlias = "str | Snapshot | Store | None"
@@ -37,7 +38,7 @@ class Store(Protocol):
 
 def snapshot_path(name: str) -> Path:
     """Where the snapshot of that name is, or will be."""
-    if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+    if not _NAME.fullmatch(name):
         raise KgtopicError(
             f"{name!r} cannot name a dump. Use up to 100 letters, digits, '.', '+', '-' and '_', "
             "starting with a letter or a digit."
@@ -55,7 +56,10 @@ def list_snapshots(*, skip_damaged: bool = True) -> dict[str, Header]:
     headers = {}
     for path in sorted(snapshot_folder().glob(f"*{_SUFFIX}")):
         try:
-            headers[path.stem] = FORMAT.header(path)
+            if _NAME.fullmatch(path.stem):
+                headers[path.stem] = FORMAT.header(path)
+            else:
+                logger.warning("Passing over %s: rename it without spaces or brackets.", path)
         except KgtopicError as error:
             if not skip_damaged:
                 raise KgtopicError(

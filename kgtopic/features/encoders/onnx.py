@@ -202,9 +202,9 @@ def _pooling_of(files: EncoderFiles) -> str:
     """How the model's own settings say that its tokens' vectors become one; else their mean."""
     folder = "1_Pooling"
     for module in files.json("modules.json") if files.has("modules.json") else []:
-        kind = module["type"].rpartition(".")[2]
+        kind = module.get("type", "nameless").rpartition(".")[2]
         if kind == "Pooling":
-            folder = module["path"]
+            folder = module.get("path", folder)
         elif kind not in ("Transformer", "Normalize"):
             raise KgtopicError(
                 f"The encoder {files.name} has a {kind} module that its ONNX file leaves out. "

@@ -11,12 +11,14 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from kgtopic import PostReader, open_snapshot
-from kgtopic.features.inputs import VIEWS, Inputs
+from kgtopic.features.inputs import Inputs
 from kgtopic.features.topic_weights import TopicGraph
-from kgtopic.features.views.kinds import kind_counts
+from kgtopic.features.views import LONGITUDINAL_VIEWS, PAPER_VIEWS, view_counts
 from kgtopic.learners.constraints import Constraints
-from kgtopic.learners.kernel_svm import PAPER_MODELS, Kernels, Svm, stratified_folds
+from kgtopic.learners.kernel_svm import Kernels, Svm, stratified_folds
+from kgtopic.learners.paper_grid import PAPER_MODELS
 from kgtopic.parallel import in_threads
+from kgtopic.snapshot.interface import Facet
 from kgtopic.studies.longitudinal.selection import Selection
 from kgtopic.studies.paper.folds import FOLDS, fold_predictions, rows_of
 from kgtopic.topics import Topic
@@ -40,8 +42,8 @@ def svms(dump: str, labelled: Path) -> None:
     )
     inputs, truth = Inputs(posts, open_snapshot(dump)), posts["positive"].to_numpy()
     graph = TopicGraph(inputs.graph, Topic.of_roots(["War", "dbo:MilitaryConflict"]))
-    counts = {view: inputs.counts(view) for view in VIEWS}
-    weights = {view: graph.weights(view, counts[view].keys) for view in VIEWS[1:]}
+    counts = view_counts(inputs, PAPER_VIEWS)
+    weights = {view: graph.weights(view, counts[view].keys) for view in Facet}
     everyone, folds, found = np.arange(len(posts)), stratified_folds(truth, FOLDS), []
     ours = call(
         lambda: found.extend(
@@ -96,7 +98,9 @@ def selection(posts: Path, size: int = 10_000) -> None:
         counts = CountVectorizer(binary=True, min_df=2, stop_words="english").fit_transform(texts)
         mutual_info_classif(counts.tocsc(), truth, discrete_features=True)
 
-    ours = call(lambda: Selection.of(kind_counts(Inputs(sample, None)), truth), 2)
+    ours = call(
+        lambda: Selection.of(view_counts(Inputs(sample, None), LONGITUDINAL_VIEWS), truth), 2
+    )
     report(
         f"Feature selection, {size:,} posts",
         ours,

@@ -15,7 +15,7 @@ import against_stores
 from measure import command, kgtopic, peer, report, self_timed
 
 from kgtopic import open_snapshot
-from kgtopic.snapshot.embedded import FORMAT
+from kgtopic.snapshot.interface import FORMAT
 from kgtopic.snapshot.tables import Strings, parts_of
 
 DUMP = "benchmark"

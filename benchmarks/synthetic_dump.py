@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from kgtopic import defaults
 from kgtopic.sources.iris import CATEGORY, DBO, RESOURCE, full
 
 LINES = {
@@ -42,7 +43,7 @@ _KINDS = ["Person", "Place", "Organisation", "Work", "Event", "Species"]
 class Synthetic:
     """Pages are numbered: first the entities, then the redirects."""
 
-    def __init__(self, share: float, seed: int = 0) -> None:
+    def __init__(self, share: float, seed: int = defaults.SEED) -> None:
         self.random = np.random.default_rng(seed)
         self.lines = {name: int(count * share) for name, count in LINES.items()}
         self.entities = self.lines["labels"] - self.lines["redirects"]

@@ -10,13 +10,13 @@ import polars as pl
 from tables import print_table
 
 import kgtopic
-from kgtopic.learners.targets import label_matrix
 from kgtopic.metrics import average_precision
 from kgtopic.models.model import Model
 from kgtopic.posts.repeats import without_repeats
+from kgtopic.targets import label_matrix
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
-FEWEST_POSITIVES = 20
+MIN_POSITIVES = 20
 FIELDS = ["author", "author_name", "author_bio", "link_title", "link_description", "media", "links"]
 LADDER = {"text-only BERT": [], "+ author": ["author"], "+ entities": ["author", "entities"]}
 
@@ -70,7 +70,7 @@ def rows(train: pl.DataFrame, test: pl.DataFrame, topics: dict, dump: str) -> It
     for name, model in models(train, topics, dump):
         truth = label_matrix(test["labels"], model.topics)
         counted = np.flatnonzero(
-            np.minimum(truth.sum(axis=0), model.about["posts_by_topic"]) >= FEWEST_POSITIVES
+            np.minimum(truth.sum(axis=0), model.about["posts_by_topic"]) >= MIN_POSITIVES
         )
         plain = replace(model, constraints=None)
         versions = {name: plain.scores(model.inputs(test))}

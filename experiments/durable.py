@@ -10,7 +10,8 @@ import polars as pl
 from tables import print_table
 
 import kgtopic
-from kgtopic.features.encoders.onnx import DEFAULT_ENCODER, open_encoder
+from kgtopic import defaults
+from kgtopic.features.encoders import open_encoder
 from kgtopic.posts.repeats import without_repeats
 
 MODELS = [
@@ -59,7 +60,7 @@ def main() -> None:
             ("", tweets, "..2020", ["2021-01..2021-04", "2021-05..2021-12", "2021"])
         ],
     }
-    with open_encoder(DEFAULT_ENCODER).remembering():
+    with open_encoder(defaults.ENCODER).remembering():
         for name in sys.argv[3:] or corpora:
             summaries = [
                 kgtopic.evaluate(

@@ -98,12 +98,7 @@ def fit(tweets: Examples, news: Examples, names: NameIndex) -> Scorer:
     # Drawing the light examples in place of weighting them is several times faster.
     drawn = random.random(len(weight)) < 3 * weight
     network = MLPClassifier(
-        [HIDDEN_UNITS],
-        alpha=0.01,
-        batch_size=512,
-        max_iter=200,
-        tol=5e-4,
-        random_state=0,
+        [HIDDEN_UNITS], alpha=0.01, batch_size=512, max_iter=200, tol=5e-4, random_state=0
     )
     # Smaller steps at the end, or the last few batches would set how readily it links.
     for rate in (0.003, 0.0003):

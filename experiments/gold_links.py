@@ -11,7 +11,7 @@ from kgtopic.linking.given import given_links
 from kgtopic.linking.links import Links
 from kgtopic.posts.reader import PostReader
 from kgtopic.posts.repeats import repeat_keys
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Snapshot
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from kgtopic.linking.links import Links
-from kgtopic.snapshot.embedded import FORMAT, Snapshot
+from kgtopic.snapshot.interface import FORMAT, Snapshot
 from kgtopic.snapshot.tables import Strings, parts_of
 
 LONGEST_NAME = 8

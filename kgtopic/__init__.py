@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from kgtopic.posts.reader import PostReader as PostReader
     from kgtopic.posts.reader import read_posts as read_posts
     from kgtopic.snapshot.builder.loading import load_dump as load_dump
-    from kgtopic.snapshot.endpoint.connection import Endpoint as Endpoint
     from kgtopic.snapshot.endpoint.queries import load_query as load_query
+    from kgtopic.snapshot.endpoint.store import Endpoint as Endpoint
     from kgtopic.snapshot.store import open_snapshot as open_snapshot
     from kgtopic.studies.cross_epoch import evaluate as evaluate
     from kgtopic.studies.longitudinal.study import longitudinal as longitudinal
@@ -28,7 +28,7 @@ __version__ = "0.2.0"
 
 # Each name is imported when first used, so that the command line starts without any library.
 _MODULES = {
-    "Endpoint": "snapshot.endpoint.connection",
+    "Endpoint": "snapshot.endpoint.store",
     "GraphFeatures": "features.transformer",
     "KgtopicError": "errors",
     "PostReader": "posts.reader",

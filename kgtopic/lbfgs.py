@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-MOST_STEPS = 60
+MAX_STEPS = 60
 # Models are regularised and then calibrated, so a closer fit than this changes no label.
 SETTLED = 1e-4
 _STEPS_REMEMBERED = 4
-_MOST_HALVINGS = 30
+_MAX_HALVINGS = 30
 
 
 def lbfgs(
@@ -18,11 +18,11 @@ def lbfgs(
     """Minimise a convex function, for which `evaluate` gives the value and the gradient."""
     point, (value, gradient) = start, evaluate(start)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque()
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         step = _newton_step(gradient, history)
         if len(history) == _STEPS_REMEMBERED:
             history.popleft()
-        for _ in range(_MOST_HALVINGS):
+        for _ in range(_MAX_HALVINGS):
             new_value, new_gradient = evaluate(point + step)
             if new_value <= value + 1e-4 * float(np.vdot(gradient, step)):
                 break

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from kgtopic.lbfgs import lbfgs
-from kgtopic.learners.targets import Targets
 from kgtopic.metrics import macro_f1
+from kgtopic.targets import Targets
 
 FOLDS = 3
 # The share of the training prior, in log-odds, that exclusive topics keep. Shares drift too.

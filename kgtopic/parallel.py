@@ -13,13 +13,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # More threads than this mostly wait for the lock, and each holds a batch in memory.
-MOST_THREADS = 8
+MAX_THREADS = 8
 
 
 def thread_count() -> int:
     """How many threads to use on the cores that this process may run on."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
+    return min(cores or 1, MAX_THREADS)
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

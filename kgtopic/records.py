@@ -1,40 +1,36 @@
-"""Storing a model's records as JSON and arrays. Only the records listed here can be read back."""
+"""Storing a model's parts as JSON and arrays. Only classes marked `@record` can be read back."""
 
 import dataclasses
-import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from kgtopic.errors import KgtopicError
 
-# A record's name and its fields' names are part of the file format.
-_MODULES = {
-    "Baseline": "learners.baselines",
-    "Constraints": "learners.constraints",
-    "Ctm": "learners.ctm.learner",
-    "Drift": "models.drift",
-    "DriftGauge": "models.drift",
-    "Durable": "learners.durable",
-    "EncoderIdentity": "features.encoders.onnx",
-    "Scorer": "linking.scorer",
-    "EntityView": "learners.ctm.texts",
-    "Likeness": "learners.vectors",
-    "NameModel": "learners.durable",
-    "PaperModel": "learners.paper_models",
-    "StoredTransformer": "learners.ctm.network",
-    "StrayTopics": "models.stray_topics",
-    "Svm": "learners.kernel_svm",
-    "TfIdf": "learners.vectors",
-    "TopicSvm": "learners.paper_models",
-    "ViewModel": "learners.durable",
-    "Vocabulary": "features.vocabulary",
-}
+Class = TypeVar("Class", bound=type)
+
+_CLASSES: dict[str, type] = {}
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+def record(stored_name: str) -> Callable[[Class], Class]:
+    """Make a frozen dataclass that a model file can hold.
+
+    `stored_name` and the names of the fields are part of the file format. The class's name is not.
+    """
+
+    def register(cls: Class) -> Class:
+        _CLASSES[stored_name] = dataclasses.dataclass(frozen=True)(cls)
+        return cls
+
+    return register
 
 
 def flattened(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """A value as JSON, with its arrays moved into `arrays`."""
+    from scipy.sparse import csr_array  # `link` uses records, and has no need of SciPy.
+
     if isinstance(value, np.ndarray):
         arrays[str(len(arrays))] = value
         return {"array": str(len(arrays) - 1)}
@@ -45,7 +41,8 @@ def flattened(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         }
     if dataclasses.is_dataclass(value):
         stored = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
-        return {"record": type(value).__name__} | flattened(stored, arrays)
+        (name,) = (name for name, cls in _CLASSES.items() if cls is type(value))
+        return {"record": name} | flattened(stored, arrays)
     if isinstance(value, dict):
         return {"fields": {name: flattened(item, arrays) for name, item in value.items()}}
     if isinstance(value, list) and not all(isinstance(item, str) for item in value):
@@ -62,16 +59,16 @@ def restored(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if "array" in value:
         return arrays[value["array"]]
     if "sparse" in value:
+        from scipy.sparse import csr_array
+
         return csr_array(
             tuple(part.copy() for part in restored(value["sparse"], arrays)), shape=value["shape"]
         )
     fields = {name: restored(item, arrays) for name, item in value["fields"].items()}
     if "record" not in value:
         return fields
-    if value["record"] not in _MODULES:
+    if value["record"] not in _CLASSES:
         raise KgtopicError(
             f"The model holds a {value['record']}, which this kgtopic does not know."
         )
-    return getattr(
-        importlib.import_module(f"kgtopic.{_MODULES[value['record']]}"), value["record"]
-    )(**fields)
+    return _CLASSES[value["record"]](**fields)

@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.posts.labels import label_key
 from kgtopic.sources.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, title_of
 
-DEPTH = 2
 SETTINGS = (
     "topics",
     "posts",
@@ -27,7 +27,7 @@ SETTINGS = (
 )
 
 # A path, or a dictionary from each topic's name to its table or to a list of its roots.
-Topics = Any
+Topics: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | list[Topic] | None"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Topic:
     name: str
     categories: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
-    depth: int = DEPTH
+    depth: int = defaults.DEPTH
     hashtags: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
@@ -45,7 +45,9 @@ class Topic:
     split: tuple[date, ...] = ()
 
     @classmethod
-    def of_roots(cls, roots: str | Sequence[str], name: str = "", depth: int = DEPTH) -> "Topic":
+    def of_roots(
+        cls, roots: str | Sequence[str], name: str = "", depth: int = defaults.DEPTH
+    ) -> "Topic":
         """A topic from roots such as `War`, a category, and `dbo:MilitaryConflict`, a class."""
         roots = [roots] if isinstance(roots, str) else list(roots)
         classes = [r for r in roots if re.match("https?://", title_of(full(r.strip().strip("<>"))))]
@@ -149,7 +151,7 @@ def topics_among(topics: Sequence[Topic], labels: Sequence[str]) -> list[Topic]:
 
 def _topic(name: str, table: Any, where: str) -> Topic:
     values = known_keys(table, list(Topic.__dataclass_fields__)[1:], where)
-    depth = values.pop("depth", DEPTH)
+    depth = values.pop("depth", defaults.DEPTH)
     if type(depth) is not int or depth < 0:
         raise KgtopicError(f"The depth of {name} is a number of steps, 0 or more, not {depth!r}.")
     split = _split_dates(values.pop("split"), where) if "split" in values else ()

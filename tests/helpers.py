@@ -7,8 +7,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from kgtopic import KgtopicError
-from kgtopic.features.encoders.onnx import DEFAULT_ENCODER, open_encoder
+from kgtopic import KgtopicError, defaults
+from kgtopic.features.encoders import open_encoder
 
 
 def need(reason_it_is_missing):
@@ -51,14 +51,14 @@ def why_not_installed(module):
     return (
         None
         if find_spec(module)
-        else f"{module} is not installed; use `uv run --all-extras pytest`"
+        else f"{module} is not installed; use `uv run --all-extras --group ci pytest`"
     )
 
 
 @cache
 def why_no_encoder():
     try:
-        open_encoder(DEFAULT_ENCODER)
+        open_encoder(defaults.ENCODER)
     except KgtopicError as error:
         return str(error)
     return None

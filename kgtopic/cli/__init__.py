@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from kgtopic.cli.parser import build_parser
+from kgtopic.cli.commands import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -11,6 +11,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     arguments = parser.parse_args(sys.argv[1:] or ["--help"] if argv is None else argv)
     # Imported only now, so that `--help` and mistakes in the arguments are answered at once.
-    from kgtopic.cli.running import call, run
+    from kgtopic.cli.running import run
 
-    return run(lambda: call(arguments))
+    return run(lambda: arguments.handler(arguments))

@@ -7,10 +7,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from kgtopic.cli.parser import build_parser
+from kgtopic.cli.commands import build_parser, command
+from kgtopic.cli.options import output
 from kgtopic.cli.printing import say
-from kgtopic.cli.running import call
-from kgtopic.demo.files import write_demo
 from kgtopic.files import output_folder
 
 STEPS = {
@@ -45,8 +44,11 @@ On your own posts (a table with text, date and label, or a platform's export):
   kgtopic predict topics.model new-posts.csv -o predictions.csv"""
 
 
+@command("demo", output("DIR", "kgtopic-demo"))
 def demo(arguments: Namespace) -> None:
-    """Write the demo's files to a folder, and run each step there."""
+    """Run the whole job on small synthetic data."""
+    from kgtopic.demo.files import write_demo
+
     folder = output_folder(arguments.output or "kgtopic-demo").resolve()
     write_demo(folder)
     say(f"Wrote synthetic dumps and posts to {folder}. Their scores say nothing of real data.")
@@ -55,9 +57,10 @@ def demo(arguments: Namespace) -> None:
     with contextlib.chdir(folder), _snapshots_in(folder / "snapshots"):
         for purpose, commands in STEPS.items():
             say(f"\n# {purpose}")
-            for command in commands:
-                say(f"$ kgtopic {command}")
-                call(parser.parse_args(shlex.split(command)))
+            for line in commands:
+                say(f"$ kgtopic {line}")
+                step = parser.parse_args(shlex.split(line))
+                step.handler(step)
     say(f"\nOpen {folder / 'out' / 'report.html'} in a browser.\n\n{ON_YOUR_OWN_DATA}")
 
 

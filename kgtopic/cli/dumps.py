@@ -4,19 +4,37 @@ import logging
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from kgtopic.cli import options
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import ROOTS, option, settings_of
 from kgtopic.cli.printing import say, show_table
-from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.snapshot import store
-from kgtopic.snapshot.embedded import Snapshot
-from kgtopic.sources.iris import short
+
+if TYPE_CHECKING:
+    from kgtopic.snapshot.interface import Snapshot
 
 logger = logging.getLogger(__name__)
 
+_NAME = option("name", metavar="NAME")
 
+
+@command(
+    "dump fetch",
+    _NAME,
+    option("--mirror", metavar="URL", help="an address in place of https://downloads.dbpedia.org/"),
+    option("--folder", metavar="DIR", help="where the files go (default: beside the snapshots)"),
+    option(
+        "--page-links",
+        action="store_true",
+        help="also page links and anchor texts: better links, twice the download",
+    ),
+    option("--dry-run", action="store_true", help="list the files and their sizes, and stop"),
+)
 def fetch(arguments: Namespace) -> None:
-    """Download a release and load it."""
+    """Download a release, such as 3.7 or 2022.12.01, and load it."""
+    from kgtopic.snapshot import store
     from kgtopic.snapshot.builder.loading import load_dump
     from kgtopic.sources.fetching import Download
 
@@ -37,6 +55,21 @@ def fetch(arguments: Namespace) -> None:
             _summarise(load_dump(arguments.name, download.run()))
 
 
+@command(
+    "dump load",
+    _NAME,
+    option(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="files or folders: nt, ttl, nq, tql or owl; plain, gz or bz2",
+    ),
+    option(
+        "--date",
+        metavar="YYYY-MM-DD",
+        help="where its knowledge ends; known for DBpedia's releases",
+    ),
+)
 def load(arguments: Namespace) -> None:
     """Compile dump files into a snapshot."""
     from kgtopic.snapshot.builder.loading import load_dump
@@ -44,9 +77,12 @@ def load(arguments: Namespace) -> None:
     _summarise(load_dump(arguments.name, arguments.paths, date=arguments.date))
 
 
+@command("dump list", options.endpoint)
 def list_all(arguments: Namespace) -> None:
     """List the snapshots."""
-    if endpoint := Settings(arguments).endpoint:
+    from kgtopic.snapshot import store
+
+    if endpoint := settings_of(arguments).endpoint:
         show_table(["name", "date"], endpoint.dates().items(), text_columns=2)
     elif snapshots := store.list_snapshots():
         sizes = {name: store.snapshot_path(name).stat().st_size / 1e6 for name in snapshots}
@@ -61,9 +97,10 @@ def list_all(arguments: Namespace) -> None:
         )
 
 
+@command("dump info", _NAME, options.endpoint)
 def info(arguments: Namespace) -> None:
     """Describe a snapshot."""
-    snapshot = Settings(arguments).open(arguments.name)
+    snapshot = settings_of(arguments).open(arguments.name)
     rows = {
         "name": snapshot.name,
         "date": snapshot.date,
@@ -82,24 +119,39 @@ def info(arguments: Namespace) -> None:
     show_table(["source", "sha256", "triples", "skipped"], sources, text_columns=2)
 
 
+@command("dump check", _NAME)
 def check(arguments: Namespace) -> None:
-    """Check a snapshot against its checksum."""
+    """Check a snapshot for damage."""
+    from kgtopic.snapshot import store
+
     store.check_snapshot(arguments.name)
     logger.info("Snapshot %s is sound.", arguments.name)
 
 
+@command("dump remove", _NAME)
 def remove(arguments: Namespace) -> None:
-    """Delete a snapshot."""
+    """Delete a snapshot, but not its dump files."""
+    from kgtopic.snapshot import store
+
     store.remove_snapshot(arguments.name)
     logger.info("Removed snapshot %s.", arguments.name)
 
 
+@command(
+    "dump diff",
+    option("old", metavar="OLD"),
+    option("new", metavar="NEW"),
+    option("entity", nargs="?", metavar="ENTITY"),
+    *ROOTS,
+    options.endpoint,
+)
 def diff(arguments: Namespace) -> None:
-    """Show what two snapshots say differently."""
+    """Show how an entity or a topic graph changed between two snapshots."""
     from kgtopic.features.topic_weights import topic_facts
     from kgtopic.snapshot.diff import changes, entity_facts
+    from kgtopic.sources.iris import short
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     topic = settings.roots()
     if bool(topic) == bool(arguments.entity):
         raise KgtopicError("Give either an ENTITY or --topic ROOT.")
@@ -121,11 +173,27 @@ def diff(arguments: Namespace) -> None:
     )
 
 
+@command(
+    "dump push",
+    _NAME,
+    options.endpoint,
+    option(
+        "--bulk-folder",
+        metavar="DIR",
+        help="Virtuoso: use its bulk loader, through this folder that it may read",
+    ),
+    option(
+        "--server-folder",
+        metavar="DIR",
+        help="that folder as the server sees it, if in a container",
+    ),
+)
 def push(arguments: Namespace) -> None:
-    """Load a dump into a server."""
+    """Load a snapshot's dump into Virtuoso or Fuseki."""
+    from kgtopic.snapshot import store
     from kgtopic.snapshot.endpoint.pushing import BulkFolder, push_dump
 
-    endpoint = Settings(arguments).endpoint
+    endpoint = settings_of(arguments).endpoint
     if not endpoint:
         raise KgtopicError("Name the server with --endpoint URL.")
     bulk = arguments.bulk_folder and BulkFolder(
@@ -139,7 +207,7 @@ def push(arguments: Namespace) -> None:
     )
 
 
-def _summarise(snapshot: Snapshot) -> None:
+def _summarise(snapshot: "Snapshot") -> None:
     counts = snapshot.counts
     logger.info(
         "Loaded %s (%s): %s entities from %s triples.%s",

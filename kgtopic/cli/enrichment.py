@@ -8,28 +8,48 @@ from pathlib import Path
 from typing import Any
 
 from kgtopic import progress
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import option, output, posts, settings_of
 from kgtopic.cli.printing import show_table
-from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
-from kgtopic.posts.media import is_file_name
-from kgtopic.posts.reader import post_records
-from kgtopic.snapshot.home import snapshot_folder
 
 logger = logging.getLogger(__name__)
 
+IMAGE_MODEL = "google/vit-base-patch16-224"
+_IMAGE_MODEL = option(
+    "--image-model", metavar="NAME", help=f"a hub name or a folder (default: {IMAGE_MODEL})"
+)
 
+
+@command(
+    "titles",
+    posts,
+    output("posts.jsonl"),
+    option(
+        "--allow-private", action="store_true", help="also fetch private and loopback addresses"
+    ),
+    option(
+        "--timeout",
+        type=float,
+        default=10,
+        metavar="SECONDS",
+        help="for each link (default: %(default)s)",
+    ),
+)
 def titles(arguments: Namespace) -> None:
-    """Fill in missing link titles."""
+    """Fetch the titles of the pages that posts link to."""
     from kgtopic.enrichment.titles import fetch_titles, link_of
+    from kgtopic.posts.reader import post_records
+    from kgtopic.snapshot.home import snapshot_folder
 
     if not 0 < arguments.timeout <= 3600:
         raise KgtopicError(
             f"The timeout is above 0 and at most 3600 seconds, not {arguments.timeout}."
         )
-    posts = post_records(Settings(arguments, writes="jsonl").posts())
+    records = post_records(settings_of(arguments, writes="jsonl").posts())
     untitled = [
-        (post, link) for post in posts if not post.get("link_title") and (link := link_of(post))
+        (post, link) for post in records if not post.get("link_title") and (link := link_of(post))
     ]
     pages = fetch_titles(
         (link for _, link in untitled),
@@ -40,7 +60,7 @@ def titles(arguments: Namespace) -> None:
     for post, link in untitled:
         post["link_title"], description = pages.get(link, (None, None))
         post["link_description"] = post.get("link_description") or description
-    _write(posts, arguments.output)
+    _write(records, arguments.output)
     logger.info(
         "Found titles for %s of the %s posts that lacked one.",
         f"{sum(bool(p['link_title']) for p, _ in untitled):,}",
@@ -48,11 +68,27 @@ def titles(arguments: Namespace) -> None:
     )
 
 
+@command(
+    "media annotate",
+    posts,
+    option(
+        "--folder", default=".", metavar="DIR", help="where the image files are (default: here)"
+    ),
+    option(
+        "--categories",
+        metavar="FILE",
+        help="what `media fit` wrote (default: the image model's own classes)",
+    ),
+    _IMAGE_MODEL,
+    output("posts.jsonl"),
+)
 def annotate(arguments: Namespace) -> None:
-    """Replace image files by what they show."""
+    """Replace the image files in posts' media by what they show."""
     from kgtopic.enrichment import images
+    from kgtopic.posts.media import is_file_name
+    from kgtopic.posts.reader import post_records
 
-    posts = post_records(Settings(arguments, writes="jsonl").posts())
+    records = post_records(settings_of(arguments, writes="jsonl").posts())
     categories = (
         images.Categories.load(Path(arguments.categories)) if arguments.categories else None
     )
@@ -61,24 +97,40 @@ def annotate(arguments: Namespace) -> None:
             arguments.image_model or categories.image_model, categories.revision
         )
     else:
-        model = images.ImageModel(arguments.image_model or images.DEFAULT_IMAGE_MODEL)
-    with progress.task("Annotating", len(posts)) as advance:
-        for post in posts:
+        model = images.ImageModel(arguments.image_model or IMAGE_MODEL)
+    with progress.task("Annotating", len(records)) as advance:
+        for post in records:
             if post.get("media"):
                 post["media"] = images.annotated(
                     post["media"], Path(arguments.folder), model, categories
                 )
             advance(1)
-    _write(posts, arguments.output)
-    annotated = sum(not all(map(is_file_name, post["media"] or [])) for post in posts)
-    logger.info("%s of %s posts have an annotation.", f"{annotated:,}", f"{len(posts):,}")
+    _write(records, arguments.output)
+    annotated = sum(not all(map(is_file_name, post["media"] or [])) for post in records)
+    logger.info("%s of %s posts have an annotation.", f"{annotated:,}", f"{len(records):,}")
 
 
+@command(
+    "media fit",
+    option(
+        "folder",
+        metavar="DIR",
+        help="a folder of images for each category; `none` for images of no category",
+    ),
+    option(
+        "--precision",
+        type=float,
+        default=0.9,
+        help="what each category's threshold is set for (default: %(default)s)",
+    ),
+    _IMAGE_MODEL,
+    option("-o", "--output", required=True, metavar="FILE"),
+)
 def fit(arguments: Namespace) -> None:
-    """Fit a user's image categories."""
+    """Fit your own image categories."""
     from kgtopic.enrichment import images
 
-    model = images.ImageModel(arguments.image_model or images.DEFAULT_IMAGE_MODEL)
+    model = images.ImageModel(arguments.image_model or IMAGE_MODEL)
     categories = images.Categories.fit(Path(arguments.folder), model, arguments.precision)
     categories.save(Path(arguments.output))
     show_table(
@@ -90,8 +142,8 @@ def fit(arguments: Namespace) -> None:
     )
 
 
-def _write(posts: Iterable[dict[str, Any]], output: str | None) -> None:
+def _write(records: Iterable[dict[str, Any]], output: str | None) -> None:
     with output_file(output) as file:
-        for post in posts:
+        for post in records:
             filled = {field: value for field, value in post.items() if value is not None}
             file.write(json.dumps(filled, ensure_ascii=False, default=str).encode() + b"\n")

@@ -4,26 +4,35 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from kgtopic.cli.settings import Settings
+from kgtopic import defaults
+from kgtopic.cli import options
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import BY_DATE, ROOTS, SCHEDULER, dump, option, output, posts, settings_of
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file
-from kgtopic.linking.linker import THRESHOLD
 
 logger = logging.getLogger(__name__)
 
+_THRESHOLD = option(
+    "--threshold",
+    type=float,
+    default=defaults.LINK_THRESHOLD,
+    help="the least score of a link (default: %(default)s)",
+)
 _RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".jsonld": "json-ld"}
 
 
+@command("link", posts, dump(), output("links.jsonl"), _THRESHOLD, SCHEDULER)
 def link(arguments: Namespace) -> None:
-    """Write `links.jsonl`."""
+    """Link the names in posts to entities."""
     from kgtopic.linking.output import write_links
 
-    settings = Settings(arguments, writes="jsonl")
+    settings = settings_of(arguments, writes="jsonl")
     counts = write_links(
         settings.posts(),
         settings.snapshot(),
         arguments.output,
-        threshold=_threshold(arguments),
+        threshold=arguments.threshold,
         scheduler=arguments.scheduler,
     )
     logger.info(
@@ -32,12 +41,20 @@ def link(arguments: Namespace) -> None:
     )
 
 
+@command(
+    "weights",
+    dump(),
+    *ROOTS,
+    option("--posts", nargs="+", metavar="POSTS", help="list Res for the entities linked in these"),
+    output("weights.csv"),
+    options.reading,
+)
 def weights(arguments: Namespace) -> None:
-    """Write `weights.csv`."""
+    """Weigh features by a topic's graph."""
     from kgtopic.features.topic_weights import weight_table
     from kgtopic.spreadsheets import csv_bytes
 
-    settings = Settings(arguments, writes="csv")
+    settings = settings_of(arguments, writes="csv")
     topic = settings.roots()
     if not topic:
         raise KgtopicError("Give the topic's roots: --topic War, or --topic dbo:MilitaryConflict.")
@@ -47,11 +64,20 @@ def weights(arguments: Namespace) -> None:
     logger.info("Weights above 0: %s.", f"{len(table):,}")
 
 
+@command(
+    "graph",
+    option("entity", nargs="?", metavar="ENTITY"),
+    dump(),
+    *ROOTS,
+    output(
+        "FILE", "Turtle on standard output; else by the ending: .ttl, .nt, .rdf, .jsonld, .graphml"
+    ),
+)
 def graph(arguments: Namespace) -> None:
-    """Export a meta graph or a topic graph."""
+    """Export an entity's meta graph, or a topic graph."""
     from kgtopic.features.graph_export import meta_graph, topic_graph
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     topic, suffix = settings.roots(), Path(arguments.output or "-").suffix.lower() or ".ttl"
     if bool(topic) == bool(arguments.entity):
         raise KgtopicError("Give either an ENTITY or --topic ROOT.")
@@ -73,12 +99,36 @@ def graph(arguments: Namespace) -> None:
     logger.info("Triples: %s.", f"{len(subgraph.triples):,}")
 
 
+@command(
+    "build-features",
+    posts,
+    dump(BY_DATE),
+    *ROOTS,
+    option(
+        "--topics", metavar="TOML", help="several topics' roots (default: those of kgtopic.toml)"
+    ),
+    option(
+        "--weighting",
+        choices=["sff", "sfg", "joint"],
+        type=str.lower,
+        help="default: joint if there are roots, else sff",
+    ),
+    option("--views", nargs="+", metavar="VIEW", help="default: BoW Cat Prop Res Cls"),
+    option(
+        "--train",
+        metavar="EPOCH",
+        help="take the vocabulary from this epoch alone (default: all posts)",
+    ),
+    _THRESHOLD,
+    output("DIR", "features"),
+    SCHEDULER,
+)
 def build(arguments: Namespace) -> None:
-    """Write the feature matrices."""
+    """Write the posts' feature matrices."""
     from kgtopic.cli.printing import show_table
     from kgtopic.features.building import build_features
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     topic, folder = settings.roots(), settings.folder("features")
     blocks = build_features(
         settings.posts(),
@@ -88,7 +138,7 @@ def build(arguments: Namespace) -> None:
         weighting=arguments.weighting,
         views=arguments.views,
         train=arguments.train,
-        threshold=_threshold(arguments),
+        threshold=arguments.threshold,
         scheduler=arguments.scheduler,
     )
     show_table(
@@ -97,7 +147,3 @@ def build(arguments: Namespace) -> None:
         text_columns=3,
     )
     logger.info("Wrote %s, named by features.csv and posts.csv beside it.", folder / "features.npz")
-
-
-def _threshold(arguments: Namespace) -> float:
-    return THRESHOLD if arguments.threshold is None else arguments.threshold

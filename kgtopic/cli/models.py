@@ -5,31 +5,71 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from kgtopic import defaults
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import (
+    BY_DATE,
+    MODEL_OPTIONS,
+    SCHEDULER,
+    count,
+    dump,
+    modelling,
+    option,
+    output,
+    posts,
+    settings_of,
+)
 from kgtopic.cli.printing import say, show_table
-from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file, output_folder
-from kgtopic.models.model import FORMAT, load_model
 
 logger = logging.getLogger(__name__)
 
 REASONS_OF_A_KIND = 6
+_MODEL = option("model", metavar="MODEL")
+_MOVED = (
+    dump("the model's own"),
+    option("--encoder", metavar="DIR", help="the model's encoder, if its folder has moved"),
+)
 
 
+@command(
+    "train",
+    posts,
+    dump(BY_DATE),
+    option(
+        "--model",
+        default=defaults.LEARNER,
+        metavar="NAME",
+        help="%(default)s (default), ctm, tfidf, or one of the paper's, such as Cls_SFG",
+    ),
+    option(
+        "--train",
+        "--epoch",
+        dest="epoch",
+        metavar="EPOCH",
+        help="train on this epoch's posts alone",
+    ),
+    modelling,
+    MODEL_OPTIONS,
+    option("-o", "--output", required=True, metavar="MODEL", help="the file to write"),
+)
 def train(arguments: Namespace) -> None:
-    """Train a model and save it."""
+    """Train a classifier."""
+    from kgtopic.learners import LEARNERS
     from kgtopic.models import training
+    from kgtopic.models.model import FORMAT
 
-    settings, output = Settings(arguments), Path(arguments.output)
-    output_folder(output.parent)
-    if output.is_dir():
-        raise KgtopicError(f"{output} is a folder; a model is one file.")
-    FORMAT.check_target(output)
+    settings, path = settings_of(arguments), Path(arguments.output)
+    output_folder(path.parent)
+    if path.is_dir():
+        raise KgtopicError(f"{path} is a folder; a model is one file.")
+    FORMAT.check_target(path)
     shared = settings.modelling()
-    if arguments.model.lower() == "ctm":
-        shared["options"] = {"checkpoint": f"{output}.checkpoint"} | shared.get("options", {})
+    if "checkpoint" in LEARNERS[arguments.model].options:
+        shared["options"] = {"checkpoint": f"{path}.checkpoint"} | shared.get("options", {})
     model = training.train(settings.posts(), model=arguments.model, epoch=arguments.epoch, **shared)
-    model.save(output)
+    model.save(path)
     sizes = zip(model.topics, model.about["posts_by_topic"], strict=True)
     topics = listed(f"{topic} ({size:,})" for topic, size in sizes)
     logger.info(
@@ -37,27 +77,32 @@ def train(arguments: Namespace) -> None:
         model.name,
         f"{model.about['posts']:,}",
         topics,
-        output,
+        path,
     )
-    if model.snapshot and model.about["snapshot_postdates_training"]:
-        logger.info(
-            "Snapshot %s (%s) postdates the training posts.",
-            model.snapshot.name,
-            model.snapshot.date,
-        )
 
 
+@command(
+    "predict",
+    _MODEL,
+    posts,
+    *_MOVED,
+    option("--adapt", action="store_true", help="let the new posts inform each other's scores"),
+    option(
+        "--top", type=count, metavar="N", help="write only each topic's N highest-scoring posts"
+    ),
+    option("--topic", metavar="NAME", help="with --top: only this topic"),
+    output("predictions.csv"),
+    SCHEDULER,
+)
 def predict(arguments: Namespace) -> None:
-    """Write `predictions.csv`, or the top posts."""
+    """Label posts with a model."""
     from kgtopic.models.prediction import DECIMALS, Predictions
     from kgtopic.spreadsheets import csv_bytes
 
-    settings = Settings(arguments, writes="csv")
+    settings = settings_of(arguments, writes="csv")
     if arguments.topic and arguments.top is None:
         raise KgtopicError("--topic goes with --top N.")
-    model = load_model(
-        arguments.model, dump=settings.dump(from_file=False), encoder=arguments.encoder
-    )
+    model = settings.model()
     predictions = Predictions(
         model, settings.posts(), adapt=arguments.adapt, scheduler=arguments.scheduler
     )
@@ -73,13 +118,18 @@ def predict(arguments: Namespace) -> None:
     )
 
 
+@command(
+    "explain",
+    _MODEL,
+    option("text", metavar="TEXT"),
+    *_MOVED,
+    option("--topic", metavar="NAME", help="the topic to explain (default: the best)"),
+)
 def explain(arguments: Namespace) -> None:
-    """Show what is behind a score."""
+    """Show the words, entities and graph facts behind a score."""
     from kgtopic.models import explanation
 
-    model = load_model(
-        arguments.model, dump=Settings(arguments).dump(from_file=False), encoder=arguments.encoder
-    )
+    model = settings_of(arguments).model()
     found = explanation.explain(model, arguments.text, arguments.topic)
     best = sorted(found.scores.items(), key=lambda item: -item[1])[:5]
     show_table(

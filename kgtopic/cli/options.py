@@ -1,47 +1,13 @@
-"""The parser's class, and the options that several commands share."""
+"""The options that several commands share."""
 
 import argparse
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-Options = Callable[[argparse.ArgumentParser], object]
+from kgtopic import defaults
+from kgtopic.cli.commands import Options
 
-
-class Parser(argparse.ArgumentParser):
-    """Answers a mistake with one line, which offers the nearest option."""
-
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, **settings)
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Refuse an unknown option in the command that it was given to."""
-        if not self._subparsers:
-            self._refuse_unknown(args or [])
-        return super().parse_known_args(args, namespace)
-
-    def error(self, message: str) -> NoReturn:
-        """Exit with the message."""
-        from kgtopic.files import harmless
-
-        message = harmless(message)
-        self.exit(
-            2,
-            f"error: {message.rstrip('.')}{'.' * (message[-1] != '?')} See `{self.prog} --help`.\n",
-        )
-
-    def _refuse_unknown(self, words: Sequence[str]) -> None:
-        for word in words[: words.index("--")] if "--" in words else words:
-            option = word.partition("=")[0]
-            if (
-                option.startswith("--")
-                and " " not in option
-                and option not in self._option_string_actions
-            ):
-                from kgtopic.errors import suggestion
-
-                self.error(
-                    f"there is no option {option}.{suggestion(option, self._option_string_actions)}"
-                )
+if TYPE_CHECKING:
+    from kgtopic.cli.settings import Settings
 
 
 def option(*names: str, **settings: Any) -> Options:
@@ -121,12 +87,17 @@ def modelling(parser: argparse.ArgumentParser) -> None:
     encoders.add_argument(
         "--encoder",
         metavar="NAME",
-        help="a sentence encoder's hub name or folder (default: Xenova/all-MiniLM-L6-v2)",
+        default=defaults.AUTO,
+        help=f"a sentence encoder's hub name or folder (default: {defaults.ENCODER})",
     )
     encoders.add_argument(
-        "--no-encoder", action="store_true", help="do without one, and without any download"
+        "--no-encoder",
+        dest="encoder",
+        action="store_const",
+        const=None,
+        help="do without one, and without any download",
     )
-    parser.add_argument("--seed", type=count, default=0)
+    parser.add_argument("--seed", type=count, default=defaults.SEED)
 
 
 BY_DATE = "the newest dated on or before the last training post"
@@ -137,7 +108,12 @@ ROOTS = (
         metavar="ROOT",
         help="a category (War) or a class (dbo:Weapon); repeat for more roots",
     ),
-    option("--depth", type=count, default=2, help="steps below a root category (default: 2)"),
+    option(
+        "--depth",
+        type=count,
+        default=defaults.DEPTH,
+        help="steps below a root category (default: %(default)s)",
+    ),
 )
 SCHEDULER = option(
     "--scheduler", metavar="ADDRESS", help="pass over Parquet posts on this Dask cluster"
@@ -149,4 +125,10 @@ MODEL_OPTIONS = option(
     metavar="OPTION=VALUE",
     help="an option of the model ctm, as in epochs=5",
 )
-THRESHOLD = option("--threshold", type=float, help="the least score of a link (default: 0.4)")
+
+
+def settings_of(arguments: argparse.Namespace, *, writes: str = "") -> "Settings":
+    """A command's settings. Importing them loads libraries, which `--help` must not."""
+    from kgtopic.cli.settings import Settings
+
+    return Settings(arguments, writes=writes)

@@ -6,10 +6,8 @@ import os
 import signal
 import sys
 import threading
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 from kgtopic import progress
 from kgtopic.cli.progress_display import display_for
@@ -29,12 +27,6 @@ class _Messages(logging.Handler):
             self._told[record.msg] = message
             # Looked up each time, because a progress bar puts its own stream in place.
             sys.stderr.write(f"{harmless(message)}\n")
-
-
-def call(arguments: Namespace) -> None:
-    """Import the function behind a command, and call it."""
-    module, _, function = arguments.command.partition(".")
-    getattr(import_module(f"kgtopic.cli.{module}"), function)(arguments)
 
 
 def run(command: Callable[[], None]) -> int:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.files import would_read
 from kgtopic.posts.reader import PostReader
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, list_snapshots, open_snapshot
 from kgtopic.topics import Topic, read_settings
 
 if TYPE_CHECKING:
-    from kgtopic.snapshot.endpoint.connection import Endpoint
+    from kgtopic.models.model import Model
+    from kgtopic.snapshot.endpoint.store import Endpoint
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +89,7 @@ class Settings:
             if graph:
                 raise KgtopicError("A named graph needs an endpoint: give --endpoint URL.")
             return None
-        from kgtopic.snapshot.endpoint.connection import Endpoint
+        from kgtopic.snapshot.endpoint.store import Endpoint
 
         return Endpoint(address, named_graph=graph)
 
@@ -111,6 +112,15 @@ class Settings:
         """The snapshot named, or else where to choose one."""
         name = self._text("dump") if from_file else self._arguments.dump
         return self.open(name) if name and self.endpoint else name or self.endpoint
+
+    def model(self) -> "Model":
+        """The model that the command names."""
+        from kgtopic.models.model import load_model
+
+        arguments = self._arguments
+        return load_model(
+            arguments.model, dump=self.dump(from_file=False), encoder=arguments.encoder
+        )
 
     def topics(self) -> Path | None:
         """The file that describes the topics."""
@@ -141,8 +151,7 @@ class Settings:
         """The keywords that training, evaluation and the longitudinal study share."""
         arguments = self._arguments
         shared = {"graph": not arguments.no_graph, "topics": self.topics(), "seed": arguments.seed}
-        if arguments.encoder or arguments.no_encoder:
-            shared["encoder"] = arguments.encoder
+        shared["encoder"] = arguments.encoder
         if getattr(arguments, "set", None):
             shared["options"] = {
                 name: _typed(value) for name, value in pairs(arguments.set, "--set OPTION=VALUE")

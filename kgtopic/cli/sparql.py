@@ -5,14 +5,20 @@ import re
 from argparse import Namespace
 from collections import defaultdict
 
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import dump, option, output, settings_of
 from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
-from kgtopic.snapshot.endpoint.queries import load_query, query_names
+
+_QUERY = option("query", metavar="QUERY", help="a name from `sparql list`")
 
 
+@command("sparql list")
 def list_all(arguments: Namespace) -> None:
     """List the queries."""
+    from kgtopic.snapshot.endpoint.queries import load_query, query_names
+
     queries = map(load_query, query_names())
     show_table(
         ["query", "parameters", "purpose"],
@@ -21,22 +27,45 @@ def list_all(arguments: Namespace) -> None:
     )
 
 
+@command("sparql show", _QUERY)
 def show(arguments: Namespace) -> None:
     """Print a query."""
+    from kgtopic.snapshot.endpoint.queries import load_query
+
     say(load_query(arguments.query).text.rstrip())
 
 
+@command(
+    "sparql run",
+    _QUERY,
+    dump(),
+    option(
+        "--bind",
+        action="append",
+        default=[],
+        metavar="VAR=VALUE",
+        help="a parameter, as in entity=Berlin; repeat for more values",
+    ),
+    option(
+        "--format",
+        choices=["csv", "json"],
+        type=str.lower,
+        help="default: by the output's ending, else csv",
+    ),
+    output("FILE"),
+)
 def run(arguments: Namespace) -> None:
-    """Run a query, and write its results as CSV or as SPARQL's JSON."""
+    """Run a query on a dump, with or without a server."""
     import polars as pl
 
-    from kgtopic.cli.settings import Settings, pairs
+    from kgtopic.cli.settings import pairs
     from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX
+    from kgtopic.snapshot.endpoint.queries import load_query
     from kgtopic.snapshot.endpoint.serverless import answer_locally
     from kgtopic.snapshot.endpoint.snapshot import checked_graph
     from kgtopic.spreadsheets import csv_bytes
 
-    settings, query = Settings(arguments), load_query(arguments.query)
+    settings, query = settings_of(arguments), load_query(arguments.query)
     values = defaultdict(list)
     for name, value in pairs(arguments.bind, "--bind VAR=VALUE"):
         values[name.removeprefix("?")].append(value)
@@ -46,13 +75,13 @@ def run(arguments: Namespace) -> None:
                 "Name the earlier dump with --bind old=NAME; --dump is the later one."
             )
         dumps = [(values["new"] or [settings.dump_name()])[0], values["old"][0]]
-        for side, dump in zip(("new", "old"), dumps, strict=True):
-            values[side] = [dump if re.match("https?://|urn:", dump) else GRAPH_PREFIX + dump]
+        for side, name in zip(("new", "old"), dumps, strict=True):
+            values[side] = [name if re.match("https?://|urn:", name) else GRAPH_PREFIX + name]
     else:
         dumps = [settings.dump_name()]
     query = query.bind(**values)
     if endpoint := settings.endpoint:
-        graphs = [checked_graph(endpoint, dump)[0] for dump in dumps if ":" not in dump]
+        graphs = [checked_graph(endpoint, name)[0] for name in dumps if ":" not in name]
         answer = endpoint.answer(query, None if "GRAPH " in query.text else graphs[0])
     else:
         answer = answer_locally(query, list(map(settings.open, dumps)))

@@ -4,21 +4,83 @@ import json
 import logging
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from kgtopic import defaults
+from kgtopic.cli.commands import command
+from kgtopic.cli.options import (
+    BY_DATE,
+    MODEL_OPTIONS,
+    SCHEDULER,
+    count,
+    dump,
+    modelling,
+    option,
+    output,
+    posts,
+    settings_of,
+)
 from kgtopic.cli.printing import say, show_table
-from kgtopic.cli.settings import Settings
 from kgtopic.errors import KgtopicError
-from kgtopic.studies.outcome import Outcome
+
+if TYPE_CHECKING:
+    from kgtopic.studies.outcome import Outcome
 
 logger = logging.getLogger(__name__)
 
+_MODELS = option(
+    "--model",
+    "--models",
+    dest="models",
+    nargs="+",
+    action="extend",
+    metavar="NAME",
+    help="only these models",
+)
 
+
+@command(
+    "evaluate",
+    posts,
+    option(
+        "--train",
+        nargs="+",
+        required=True,
+        metavar="EPOCH",
+        help="2011, 2011-Q3, 2011-07, or a range: 2010..2012, ..2020",
+    ),
+    option("--test", nargs="+", required=True, metavar="EPOCH"),
+    dump(BY_DATE),
+    option(
+        "--protocol",
+        choices=["all", "paper"],
+        default=defaults.PROTOCOL,
+        type=str.lower,
+        help="all: durable and its baselines on all posts (default); paper: the 19 SVMs",
+    ),
+    _MODELS,
+    option("--adapt", action="store_true", help="also score durable adapted to each test epoch"),
+    option(
+        "--disjoint-authors",
+        action="store_const",
+        const=True,
+        help="test only on authors that are new (the default with ctm)",
+    ),
+    option(
+        "--no-rolling",
+        action="store_true",
+        help="do not also retrain on each test epoch for the next",
+    ),
+    modelling,
+    MODEL_OPTIONS,
+    output("DIR", "out"),
+)
 def evaluate(arguments: Namespace) -> None:
-    """Train on one epoch, test on later ones, and report."""
+    """Train on one epoch and test on later ones."""
     from kgtopic.studies import cross_epoch
     from kgtopic.studies.page import report_folder
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     kind = "paper" if arguments.protocol == "paper" else "comparison"
     folder = report_folder(settings.folder("out"), kind)
     outcome = cross_epoch.evaluate(
@@ -35,12 +97,28 @@ def evaluate(arguments: Namespace) -> None:
     _report(outcome, folder)
 
 
+@command(
+    "longitudinal",
+    posts,
+    dump("for each topic, " + BY_DATE),
+    option(
+        "--most-positives",
+        type=count,
+        default=defaults.MAX_POSITIVES,
+        metavar="N",
+        help="in each split of each topic (default: %(default)s)",
+    ),
+    modelling,
+    _MODELS,
+    output("DIR", "out"),
+    SCHEDULER,
+)
 def longitudinal(arguments: Namespace) -> None:
-    """Run the longitudinal study, and report."""
+    """Label topics by hashtags, and measure decay over time."""
     from kgtopic.studies.longitudinal import study
     from kgtopic.studies.page import report_folder
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     folder = report_folder(settings.folder("out"), "longitudinal")
     _report(
         study.longitudinal(
@@ -54,14 +132,21 @@ def longitudinal(arguments: Namespace) -> None:
     )
 
 
+@command(
+    "hashtags",
+    posts,
+    option("--seeds", nargs="+", required=True, metavar="HASHTAG"),
+    option("--top", type=count, default=30, metavar="N", help="how many (default: %(default)s)"),
+    output("hashtags.csv", "a table"),
+)
 def hashtags(arguments: Namespace) -> None:
-    """Suggest hashtags."""
+    """Suggest more hashtags for a topic from a few seeds."""
     from kgtopic.files import output_file
     from kgtopic.labelling.suggestions import suggest_hashtags
     from kgtopic.spreadsheets import csv_bytes
 
     table = suggest_hashtags(
-        Settings(arguments, writes="csv").posts(), arguments.seeds, arguments.top
+        settings_of(arguments, writes="csv").posts(), arguments.seeds, arguments.top
     )
     if arguments.output:
         with output_file(arguments.output) as file:
@@ -76,12 +161,15 @@ def hashtags(arguments: Namespace) -> None:
         )
 
 
+@command(
+    "parents", dump(), option("--topics", metavar="TOML", help="default: those of kgtopic.toml")
+)
 def parents(arguments: Namespace) -> None:
-    """Print proposed parents as TOML."""
+    """Propose topics' parents from the category tree."""
     from kgtopic.features.parents import proposed_parents
     from kgtopic.topics import read_topics
 
-    settings = Settings(arguments)
+    settings = settings_of(arguments)
     topics = read_topics(settings.topics())
     if not topics:
         raise KgtopicError("Name the topics' file with --topics.")
@@ -96,7 +184,7 @@ def parents(arguments: Namespace) -> None:
     )
 
 
-def _report(outcome: Outcome, folder: Path) -> None:
+def _report(outcome: "Outcome", folder: Path) -> None:
     from kgtopic.studies.page import summary_of, write_report
 
     report = write_report(outcome, folder)

@@ -11,16 +11,15 @@ import numpy as np
 from kgtopic import linear, progress
 from kgtopic.archive import Format
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.features.encoders.files import hub_listing
-from kgtopic.learners.ctm.network import device_named, loading, torch, transformers
+from kgtopic.hub import hub_listing
 from kgtopic.posts.media import is_file_name
+from kgtopic.pretrained import device_named, loading, torch, transformers
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_IMAGE_MODEL = "google/vit-base-patch16-224"
 FORMAT = Format("set of image categories", version=1, remedy="fit it again")
-MOST_FRAMES = 16
-FEWEST_IMAGES = 5
+MAX_FRAMES = 16
+MIN_IMAGES = 5
 NO_CATEGORY = "none"
 # The model's own classes come with no images to set thresholds by.
 OWN_THRESHOLD = 0.5
@@ -41,7 +40,7 @@ class ImageModel:
                 transformers.AutoModelForImageClassification.from_pretrained(
                     name, revision=self.revision
                 )
-                .to(device_named(""))
+                .to(device_named())
                 .eval()
             )
         labels = self._model.config.id2label
@@ -55,7 +54,7 @@ class ImageModel:
             with Image.open(path) as image:
                 count, frames = getattr(image, "n_frames", 1), []
                 for frame in (
-                    np.linspace(0, count - 1, min(count, MOST_FRAMES)).round().astype(int).tolist()
+                    np.linspace(0, count - 1, min(count, MAX_FRAMES)).round().astype(int).tolist()
                 ):
                     image.seek(frame)
                     frames.append(image.convert("RGB"))
@@ -84,14 +83,10 @@ class Categories:
             for sub in sorted(folder.glob("[!.]*"))
             if sub.is_dir()
         }
-        if (
-            len(files) < 2
-            or min(map(len, files.values())) < FEWEST_IMAGES
-            or not 0 < precision <= 1
-        ):
+        if len(files) < 2 or min(map(len, files.values())) < MIN_IMAGES or not 0 < precision <= 1:
             found = listed(f"{name} ({len(images)})" for name, images in files.items())
             raise KgtopicError(
-                f"{folder} needs two or more folders of at least {FEWEST_IMAGES} images, "
+                f"{folder} needs two or more folders of at least {MIN_IMAGES} images, "
                 f"and the precision must be above 0 and at most 1. Found: {found}."
             )
         paths = [path for images in files.values() for path in images]
@@ -104,7 +99,7 @@ class Categories:
         truth = np.array([[path.parent.name == name for name in names] for path in paths])
         means, folds = (
             np.array([rows.mean(axis=0) for rows in frames]),
-            np.arange(len(paths)) % FEWEST_IMAGES,
+            np.arange(len(paths)) % MIN_IMAGES,
         )
 
         def fitted(inside: np.ndarray) -> np.ndarray:
@@ -112,7 +107,7 @@ class Categories:
                 means[inside], truth[inside], np.ones(truth[inside].shape), False, 30
             )
 
-        by_fold = [fitted(folds != fold) for fold in range(FEWEST_IMAGES)]
+        by_fold = [fitted(folds != fold) for fold in range(MIN_IMAGES)]
         held_out = np.array(
             [_scores(rows, by_fold[fold]) for rows, fold in zip(frames, folds, strict=True)]
         )

@@ -6,6 +6,7 @@ import logging
 import re
 import socket
 import sqlite3
+import ssl
 import threading
 import time
 from collections import Counter
@@ -23,8 +24,8 @@ from kgtopic.errors import listed
 
 logger = logging.getLogger(__name__)
 
-MOST_BYTES = 512 << 10
-MOST_REDIRECTS = 5
+MAX_BYTES = 512 << 10
+MAX_REDIRECTS = 5
 LONGEST_TEXT = 500
 CONNECTIONS = 8
 # IPv6 ranges that carry an IPv4 address, which may be a private one.
@@ -94,7 +95,7 @@ def fetch_page(address: str, timeout: float, allow_private: bool) -> Page:
     """Follow redirects, checking each, within one limit of time."""
     deadline = time.monotonic() + timeout
     try:
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             response, body = _get(address, deadline, allow_private)
             if response.status not in (301, 302, 303, 307, 308):
                 break
@@ -142,12 +143,15 @@ def _get(
         (min(hosts, key=lambda host: ":" in host), connection.port),
         max(deadline - time.monotonic(), 1e-3),
     )
-    connection._create_connection = lambda *_: plain  # type: ignore[attr-defined]
+    connection.sock = plain
     with closing(connection), plain.dup() as handle:
         # A socket's timeout starts anew with each byte, so a server that trickles must be cut off.
         watchdog = threading.Timer(deadline - time.monotonic(), _shut, [handle])
         watchdog.start()
         try:
+            if parts.scheme == "https":
+                tls = ssl.create_default_context()
+                connection.sock = tls.wrap_socket(plain, server_hostname=connection.host)
             target = quote(
                 f"{parts.path or '/'}{'?' * bool(parts.query)}{parts.query}",
                 safe="%/?&=:;,+@!$'()*",
@@ -157,7 +161,7 @@ def _get(
             )
             response = connection.getresponse()
             body = (
-                response.read(MOST_BYTES)
+                response.read(MAX_BYTES)
                 if response.status == 200 and "html" in response.headers.get_content_type()
                 else b""
             )

@@ -12,15 +12,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from kgtopic import defaults
 from kgtopic.features.matrix_files import MatrixWriter
 from kgtopic.features.smoothing import feature_floors
-from kgtopic.features.space import Census, FeatureSpace, needs_graph
+from kgtopic.features.space import FeatureSpace, named_views
+from kgtopic.features.vocabulary import DocumentFrequencies
 from kgtopic.files import output_folder, refuse_to_replace, whole_file
-from kgtopic.linking.linker import THRESHOLD
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts, last_day
-from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
+from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.spreadsheets import csv_bytes
 from kgtopic.topics import Topics, read_topics
@@ -39,7 +40,7 @@ def build_features(
     weighting: str | None = None,
     views: Sequence[str] | None = None,
     train: str | int | None = None,
-    threshold: float = THRESHOLD,
+    threshold: float = defaults.LINK_THRESHOLD,
     scheduler: str | None = None,
 ) -> pl.DataFrame:
     """Write the features of posts to the folder `output`, and return the size of each block.
@@ -51,25 +52,26 @@ def build_features(
     _refuse_others_files(folder)
     epoch = None if train is None else Epoch.parse(train)
     snapshot = None
-    if needs_graph(views):
+    if any(view.needs_graph for view in named_views(views)):
         way_out = "For words alone, use --views BoW."
         day = None if isinstance(dump, str | Snapshot) else _last_day(reader, epoch)
         snapshot = snapshot_for(dump, day, way_out)
     if snapshot and views is None:
-        for view in (view for view in GRAPH_VIEWS if not snapshot.has(view)):
-            logger.warning("The view %s is missing from snapshot %s.", view, snapshot.name)
-    space = FeatureSpace(snapshot, read_topics(topics), views, weighting, threshold)
-
-    fields = ["links", "date"] if epoch else ["links"]
-    census = Census.total(
-        map_batches(
-            partial(_census, space, epoch), reader, fields, "Counting", scheduler, Census.total
-        )
+        for facet in Facet:
+            if not snapshot.has(facet):
+                logger.warning("The view %s is missing from snapshot %s.", facet, snapshot.name)
+    space = FeatureSpace(
+        snapshot, read_topics(topics), views=views, weighting=weighting, threshold=threshold
     )
-    if epoch and not census.post_count:
+
+    fields, totals = [*space.fields, "date"] if epoch else space.fields, DocumentFrequencies.totals
+    counted = totals(
+        map_batches(partial(_count, space, epoch), reader, fields, "Counting", scheduler, totals)
+    )
+    if epoch and not counted[0].post_count:
         raise epoch.empty(reader.table(["date"])["date"])
-    features = space.fit(census).features()
-    floors = feature_floors(space.transform(pl.DataFrame({"text": [""]})))
+    features = space.fit(counted).features()
+    floors = feature_floors(space.transform(PostReader(["-"]).table(space.fields)))
 
     folder.mkdir(parents=True, exist_ok=True)
     cells, post_floor = MatrixWriter(folder, len(features)), MatrixWriter(folder, floors.shape[0])
@@ -78,7 +80,7 @@ def build_features(
         files = {name: stack.enter_context(whole_file(folder / name)) for name in _FILES}
         files["posts.csv"].write(b"id\n")
         for ids, rows, floor in map_batches(
-            partial(_rows, space), reader, ["links"], "Weighting", scheduler
+            partial(_rows, space), reader, space.fields, "Weighting", scheduler
         ):
             files["posts.csv"].write(ids)
             cells.append(rows)
@@ -104,9 +106,11 @@ def _last_day(reader: PostReader, epoch: Epoch | None) -> date | None:
     return max(filter(None, map(last_day, training)), default=None)
 
 
-def _census(space: FeatureSpace, epoch: Epoch | None, posts: pl.DataFrame) -> Census:
+def _count(
+    space: FeatureSpace, epoch: Epoch | None, posts: pl.DataFrame
+) -> list[DocumentFrequencies]:
     posts = posts.filter("usable")
-    return space.census(posts.filter(epoch.holds(posts["date"])) if epoch else posts)
+    return space.count(posts.filter(epoch.holds(posts["date"])) if epoch else posts)
 
 
 def _rows(

@@ -1,9 +1,10 @@
 """How often each feature of one view occurs in each post."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array, vstack
 
 from kgtopic.arrays import distinct, numbered_keys, offsets_of, positions_in
@@ -36,6 +37,21 @@ class Counts:
             ordered,
             lambda asked: [names[at] for at in example[np.searchsorted(ordered, asked)]],
         )
+
+    @classmethod
+    def of_lists(cls, features: Iterable[Iterable[str]]) -> "Counts":
+        """Count a list of features' names for each post."""
+        lists = pl.Series("name", features, pl.List(pl.String))
+        pairs = lists.to_frame().with_row_index("post").explode("name").drop_nulls()
+        names, posts = pairs["name"].to_list(), pairs["post"].to_numpy()
+        return cls.of_occurrences(
+            posts, np.arange(len(names)), len(lists), cls.keys_of(names), names
+        )
+
+    @staticmethod
+    def keys_of(names: list[str]) -> np.ndarray:
+        """The keys that `of_lists` gives."""
+        return pl.Series(names, dtype=pl.String).hash().to_numpy()
 
     @classmethod
     def stacked(cls, batches: Sequence["Counts"]) -> "Counts":
@@ -73,12 +89,6 @@ class Counts:
         """How many posts have each feature."""
         return np.bincount(self.matrix.indices, minlength=len(self.keys))
 
-    def vocabulary(self, least: int = 1, most: int | None = None) -> np.ndarray:
-        """The keys of the features that at least `least` posts have: the `most` frequent."""
-        frequencies = self.frequencies()
-        commonest = np.sort(np.argsort(-frequencies, kind="stable")[:most])
-        return self.keys[commonest[frequencies[commonest] >= least]]
-
     def over(self, vocabulary: np.ndarray) -> csr_array:
         """The counts with a column for each key of a vocabulary, and no other."""
         columns = np.full(len(self.keys) + 1, -1, np.int32)
@@ -106,14 +116,3 @@ def squared_norms(matrix: csr_array) -> np.ndarray:
     """The squared length of each row."""
     squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
     return squares @ np.ones(matrix.shape[1])
-
-
-def inverse_frequencies(frequencies: np.ndarray, post_count: int) -> np.ndarray:
-    """Smoothed IDF, as scikit-learn has it."""
-    return np.log((1 + post_count) / (1 + frequencies)) + 1
-
-
-def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
-    """Counts times IDF, in rows of length 1."""
-    weighted = scaled_columns(counts, idf)
-    return scaled_rows(weighted, 1 / np.sqrt(np.maximum(squared_norms(weighted), 1e-30)))

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.snapshot.diff import entity_facts
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.snapshot.store import open_snapshot
 from kgtopic.sources.iris import PREFIXES, full, short
-from kgtopic.topics import DEPTH, Topic
+from kgtopic.topics import Topic
 
 if TYPE_CHECKING:
     import networkx as nx
     import rdflib
 
-_PREDICATES = {"Cls": full("rdf:type"), "Cat": full("dct:subject")}
+_PREDICATES = {Facet.CLASS: full("rdf:type"), Facet.CATEGORY: full("dct:subject")}
 
 
 @dataclass(frozen=True)
@@ -54,20 +55,22 @@ def meta_graph(dump: str | Snapshot, entity: str) -> Subgraph:
     """An entity's classes, categories and properties."""
     snapshot = open_snapshot(dump)
     facts = entity_facts(snapshot, entity)
-    if not facts["Res"]:
+    if not facts[Facet.ENTITY]:
         raise KgtopicError(f"Snapshot {snapshot.name} has no entity {entity}.")
-    subject = facts["Res"][0]
+    subject = facts[Facet.ENTITY][0]
     triples: list[tuple[str, str, str | None]] = [
         (subject, predicate, iri)
-        for view, predicate in _PREDICATES.items()
-        for iri in facts.get(view, [])
+        for facet, predicate in _PREDICATES.items()
+        for iri in facts.get(facet, [])
     ]
     stated = {predicate for _, predicate, _ in triples}
-    return Subgraph(triples + [(subject, iri, None) for iri in facts["Prop"] if iri not in stated])
+    return Subgraph(
+        triples + [(subject, iri, None) for iri in facts[Facet.PROPERTY] if iri not in stated]
+    )
 
 
 def topic_graph(
-    dump: str | Snapshot, roots: Topic | str | Sequence[str], *, depth: int = DEPTH
+    dump: str | Snapshot, roots: Topic | str | Sequence[str], *, depth: int = defaults.DEPTH
 ) -> Subgraph:
     """A topic's categories, and its entities with the facts that put them in it."""
     snapshot = open_snapshot(dump)
@@ -76,15 +79,28 @@ def topic_graph(
     )
     categories = snapshot.topic_categories(graph.roots)
     edges = [
-        ("Cat", categories, full("skos:broader"), "Cat", snapshot.parents(categories), categories)
+        (
+            Facet.CATEGORY,
+            categories,
+            full("skos:broader"),
+            Facet.CATEGORY,
+            snapshot.parents(categories),
+            categories,
+        )
     ]
-    for view, inside in (("Cat", categories), ("Cls", np.array(graph.roots.classes, np.int64))):
-        matrix = snapshot.features(view, graph.entities)
-        edges.append(("Res", graph.entities, _PREDICATES[view], view, matrix, inside))
+    for facet, inside in (
+        (Facet.CATEGORY, categories),
+        (Facet.CLASS, np.array(graph.roots.classes, np.int64)),
+    ):
+        matrix = snapshot.features(facet, graph.entities)
+        edges.append((Facet.ENTITY, graph.entities, _PREDICATES[facet], facet, matrix, inside))
     triples: list[tuple[str, str, str | None]] = []
-    for subject_view, subjects, predicate, view, matrix, inside in edges:
+    for subject_facet, subjects, predicate, facet, matrix, inside in edges:
         rows, columns = matrix.nonzero()
         kept = np.isin(columns, inside)
-        ends = snapshot.iris(subject_view, subjects[rows[kept]]), snapshot.iris(view, columns[kept])
+        ends = (
+            snapshot.iris(subject_facet, subjects[rows[kept]]),
+            snapshot.iris(facet, columns[kept]),
+        )
         triples += [(subject, predicate, object_) for subject, object_ in zip(*ends, strict=True)]
     return Subgraph(triples)

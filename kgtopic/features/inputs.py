@@ -1,42 +1,71 @@
 """Posts with everything that a model may ask of them, each worked out once and when first asked."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError
 from kgtopic.features.counts import Counts
-from kgtopic.features.encoders.onnx import Encoder
-from kgtopic.features.views.descriptions import description_counts
-from kgtopic.features.views.graph import graph_counts
-from kgtopic.features.views.words import word_counts
-from kgtopic.linking.linker import THRESHOLD, Linker
+from kgtopic.features.encoders.encoder import Encoder
+from kgtopic.linking.linker import Linker
 from kgtopic.linking.links import Links
 from kgtopic.linking.scorer import Scorer
 from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
 from kgtopic.posts.batches import batches_of
-from kgtopic.snapshot.embedded import GRAPH_VIEWS, Snapshot
+from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.text.tokens import Tokens, tokenise
 
 Value = TypeVar("Value")
 
-WORDS = "BoW"
-# The paper's five views.
-VIEWS = (WORDS, *GRAPH_VIEWS)
-# Words with tags split, and two views in which each link is weighted by its score.
-SPLIT_WORDS, CLASSES, DESCRIPTIONS = "words", "classes", "descriptions"
 # A classifier gains from doubtful links, which a reader would not want.
 LIKELY = 0.05
 # Tokens take 30 bytes for each character. Past this many batches, they are not kept.
-_MOST_BATCHES_KEPT = 16
+_MAX_BATCHES_KEPT = 16
+
+
+@dataclass(frozen=True)
+class View(ABC):
+    """A family of features. A subclass says how to count them, and gets a line in `VIEWS`."""
+
+    name: str
+    # The fields of a post that it reads, besides the text.
+    fields: ClassVar[tuple[str, ...]] = ()
+    needs_graph: ClassVar[bool] = False
+
+    @abstractmethod
+    def count(self, inputs: "Inputs") -> Counts:
+        """How often each feature occurs in each post. Callers use `Inputs.counts`."""
+
+    def keys(self, names: list[str], snapshot: Snapshot | None) -> np.ndarray:
+        """The key that `count` gives each named feature."""
+        return Counts.keys_of(names)
+
+    @property
+    def facet(self) -> Facet | None:
+        """Which of a snapshot's tables its features are from, if any."""
+        return None
+
+    @property
+    def fact(self) -> str | None:
+        """What `explain` calls one of its features, if they are facts about a post's entities."""
+        return None
+
+    def is_available(self, snapshot: Snapshot | None) -> bool:
+        """Whether it can be counted with that snapshot, or with none."""
+        if snapshot is None:
+            return not self.needs_graph
+        return self.facet is None or snapshot.has(self.facet)
 
 
 class Inputs:
-    """Posts, seen through a snapshot or without one. `known` holds what has been worked out."""
+    """Posts, seen through a snapshot or without one. `threshold` is the least score of a link."""
 
     def __init__(
         self,
@@ -50,30 +79,36 @@ class Inputs:
         self.posts = posts
         self.snapshot = snapshot
         self.encoder = encoder
-        self.known: dict[object, Any] = {}
         self._scorer = scorer
         self._threshold = threshold
-        self._vectors: list[np.ndarray] = []
+        self._known: dict[object, Any] = {}
+        self._shared_vectors: dict[object, Any] = {}
 
     def __len__(self) -> int:
         return len(self.posts)
 
-    def with_posts(self, posts: pl.DataFrame) -> "Inputs":
-        """Other posts, seen in the same way."""
-        return Inputs(
+    def with_posts(
+        self, posts: pl.DataFrame, *, links: Links | None = None, counts: Mapping[View, Counts] = {}
+    ) -> "Inputs":
+        """Other posts, seen in the same way. Any `links` and `counts` are taken as theirs."""
+        other = Inputs(
             posts,
             self.snapshot,
             encoder=self.encoder,
             scorer=self._scorer,
             threshold=self._threshold,
         )
+        other._known.update(counts.items())
+        if links:
+            other._known["links"] = links
+        return other
 
     def by_batch(self, function: Callable[["Inputs"], Value]) -> list[Value]:
         """Apply a function that reads tokens to a batch of the posts at a time."""
         batches = batches_of(self.posts)
         if len(batches) == 1:
             return [function(self)]
-        if len(batches) > _MOST_BATCHES_KEPT:
+        if len(batches) > _MAX_BATCHES_KEPT:
             return list(in_threads(function, map(self.with_posts, batches)))
         parts = self._once("batches", lambda: list(map(self.with_posts, batches)))
         return list(in_threads(function, parts))
@@ -99,43 +134,44 @@ class Inputs:
     @property
     def links(self) -> Links:
         """The links that score at least the threshold."""
-
-        def link(batch: Inputs) -> Links:
-            linker = Linker(self.graph, threshold=self._threshold, scorer=self._scorer)
-            return batch._once("links", lambda: linker.link_batch(batch.posts, batch.words))
-
-        return self._once("links", lambda: Links.joined(self.by_batch(link)))
+        return self._once("links", lambda: Links.joined(self.by_batch(Inputs._link)))
 
     @property
     def sure_links(self) -> Links:
         """Those of the links that score as much as `kgtopic link` asks for."""
-        return self.links.where(self.links.score >= THRESHOLD)
+        return self.links.where(self.links.score >= defaults.LINK_THRESHOLD)
 
     @property
     def entities(self) -> csr_array:
         """A (posts x entities) matrix with a 1 for each distinct entity of a post."""
-        return self._once("entities", lambda: self.links.entities(self.graph.width("Res")))
+        return self._once("entities", lambda: self.links.entities(self.graph.width(Facet.ENTITY)))
+
+    @property
+    def entity_scores(self) -> csr_array:
+        """`entities`, with the best score of each in place of the 1."""
+        width = self.graph.width(Facet.ENTITY)
+        return self._once("scores", lambda: self.links.entities(width, weighted=True))
 
     @property
     def sure_entities(self) -> csr_array:
         """`entities`, from the sure links alone."""
-        return self.sure_links.entities(self.graph.width("Res"))
+        return self.sure_links.entities(self.graph.width(Facet.ENTITY))
 
     @property
     def has_entity(self) -> np.ndarray:
         """Whether each post has a link."""
         return np.diff(self.entities.indptr) > 0
 
-    def counts(self, view: str) -> Counts:
+    def counts(self, view: View) -> Counts:
         """The counts of a view."""
-        return self._once(view, lambda: self._count(view))
+        return self._once(view, lambda: view.count(self))
 
     @property
     def vectors(self) -> np.ndarray:
         """The sentence encoder's vector for each post."""
         if self.encoder is None:
             raise KgtopicError("This model cannot do without an encoder.")
-        if not self._vectors:
+        if not self._shared_vectors:
             plain = (
                 self.posts["text"]
                 .str.replace_all(r"https?://\S+|^RT @\w+:", " ")
@@ -143,34 +179,27 @@ class Inputs:
                 .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
                 .str.replace_all("[#@]", "")
             )
-            self._vectors.append(self.encoder.encode(plain.to_list()))
-        return self._vectors[0]
+            self._shared_vectors["all"] = self.encoder.encode(plain.to_list())
+        return self._shared_vectors["all"]
 
-    def without_graph(self) -> "Inputs":
-        """The same posts with no snapshot, which keep their vectors."""
-        plain = self._once("plain", lambda: Inputs(self.posts, None, encoder=self.encoder))
-        plain._vectors = self._vectors
-        return plain
+    def using(self, *, graph: bool, encoder: bool) -> "Inputs":
+        """The same posts, perhaps without the snapshot or the encoder. No work is done twice."""
+        other = Inputs(
+            self.posts,
+            self.snapshot if graph else None,
+            encoder=self.encoder if encoder else None,
+            scorer=self._scorer,
+            threshold=self._threshold,
+        )
+        other._known = self._known if other.snapshot is self.snapshot else self._once("plain", dict)
+        other._shared_vectors = self._shared_vectors
+        return other
 
-    def _count(self, view: str) -> Counts:
-        if view in (WORDS, SPLIT_WORDS):
-            return Counts.stacked(
-                self.by_batch(lambda b: word_counts(b.tokens if view == WORDS else b.words.tokens))
-            )
-        if view in GRAPH_VIEWS:
-            return graph_counts(self.entities, self.graph, view)
-        width = self.graph.width("Res")
-        likely = self._once("likely", lambda: self.links.entities(width, weighted=True))
-        if view == CLASSES:
-            return graph_counts(likely, self.graph, "Cls")
-        return description_counts(likely, self.graph)
+    def _link(self) -> Links:
+        linker = Linker(self.graph, threshold=self._threshold, scorer=self._scorer)
+        return self._once("links", lambda: linker.link_batch(self.posts, self.words))
 
     def _once(self, name: object, work_out: Callable[[], Value]) -> Value:
-        if name not in self.known:
-            self.known[name] = work_out()
-        return self.known[name]
-
-
-def views_of(snapshot: Snapshot | None) -> list[str]:
-    """Those of the paper's views that can be had."""
-    return [view for view in VIEWS if view == WORDS or (snapshot and snapshot.has(view))]
+        if name not in self._known:
+            self._known[name] = work_out()
+        return self._known[name]

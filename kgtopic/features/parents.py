@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from kgtopic.snapshot.embedded import Roots, Snapshot
+from kgtopic.snapshot.interface import Facet, Roots, Snapshot
 from kgtopic.sources.iris import CATEGORY, iri_of
 from kgtopic.topics import Topic
 
@@ -18,7 +18,7 @@ def proposed_parents(snapshot: Snapshot, topics: Sequence[Topic]) -> dict[str, l
     roots = {}
     for topic in topics:
         titles = topic.categories or Topic.of_roots(topic.name).categories
-        ids = snapshot.find("Cat", [iri_of(title, CATEGORY) for title in titles])
+        ids = snapshot.find(Facet.CATEGORY, [iri_of(title, CATEGORY) for title in titles])
         if (ids >= 0).any():
             roots[topic.name] = Roots(tuple(ids[ids >= 0].tolist()), (), topic.depth)
     implies = nx.DiGraph()

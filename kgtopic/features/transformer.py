@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kgtopic import defaults
 from kgtopic.features.smoothing import Scaling, Smoothed
-from kgtopic.features.space import FeatureSpace, needs_graph
-from kgtopic.linking.linker import THRESHOLD
+from kgtopic.features.space import TF_IDF, FeatureSpace, named_views
 from kgtopic.posts.reader import PostReader, Posts, last_day
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.sources.iris import short
-from kgtopic.topics import DEPTH, Topic
+from kgtopic.topics import Topic
 
 
 class GraphFeatures(TransformerMixin, BaseEstimator):
@@ -41,8 +40,8 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         roots: str | Sequence[str] | None = None,
         views: Sequence[str] | None = None,
         weighting: str | None = None,
-        depth: int = DEPTH,
-        threshold: float = THRESHOLD,
+        depth: int = defaults.DEPTH,
+        threshold: float = defaults.LINK_THRESHOLD,
         scale: bool = True,
     ) -> None:
         self.dump = dump
@@ -55,16 +54,26 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Posts, y: Any = None) -> Self:
         """Learn the vocabularies from posts: texts, a data frame or a file."""
-        is_by_date = not isinstance(self.dump, str | Snapshot) and needs_graph(self.views)
-        posts = PostReader.of(X).table(["links", "date"] if is_by_date else ["links"])
+        views = named_views(self.views)
+        needs_graph = any(view.needs_graph for view in views)
+        fields = ["links", *(field for view in views for field in view.fields)]
+        if needs_graph and not isinstance(self.dump, str | Snapshot):
+            fields.append("date")
+        posts = PostReader.of(X).table(fields)
         self.snapshot_ = None
-        if needs_graph(self.views):
+        if needs_graph:
             self.snapshot_ = snapshot_for(
                 self.dump, last_day(posts), "For words alone, use views=['BoW']."
             )
         topics = [Topic.of_roots(self.roots, depth=self.depth)] if self.roots else []
-        space = FeatureSpace(self.snapshot_, topics, self.views, self.weighting, self.threshold)
-        self._space = space.fit(space.census(posts))
+        space = FeatureSpace(
+            self.snapshot_,
+            topics,
+            views=self.views,
+            weighting=self.weighting,
+            threshold=self.threshold,
+        )
+        self._space = space.fit(space.count(posts))
         self._scalings = list(map(Scaling.of, space.transform(posts)))
         self.features_ = space.features().drop("topic").to_pandas()
         return self
@@ -94,9 +103,9 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         rows = self.features_[["view", "weighting", "feature"]].itertuples(index=False)
         names = [f"{view}_{weighting} {short(feature)}" for view, weighting, feature in rows]
         names += [
-            f"{b.view}_{b.weighting} smoothing"
+            f"{b.vocabulary.view}_{b.weighting} smoothing"
             for b in self._space.blocks
-            if b.weighting != "TF-IDF"
+            if b.weighting != TF_IDF
         ]
         return np.array(names, object)
 
@@ -107,5 +116,4 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     def _blocks(self, posts: Posts) -> list[Smoothed]:
         check_is_fitted(self)
-        table: pl.DataFrame = PostReader.of(posts).table(["links"])
-        return self._space.transform(table)
+        return self._space.transform(PostReader.of(posts).table(self._space.fields))

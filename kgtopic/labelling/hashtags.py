@@ -14,8 +14,8 @@ from kgtopic.topics import Topic
 
 logger = logging.getLogger(__name__)
 
-MOST_POSITIVES = 3000
-MOST_NEGATIVES = 15_000
+MAX_POSITIVES = 3000
+MAX_NEGATIVES = 15_000
 
 
 def hashtag_table(topics: Sequence[Topic]) -> pl.DataFrame:
@@ -70,7 +70,7 @@ def hashtag_labelled(
 def _sample(posts: pl.DataFrame) -> pl.DataFrame:
     """The posts with the lowest draws of each topic, and of none."""
     pairs = posts.select("draw", "labels").with_row_index().explode("labels", empty_as_null=True)
-    most = pl.when(pl.col("labels").is_null()).then(MOST_NEGATIVES).otherwise(MOST_POSITIVES)
+    most = pl.when(pl.col("labels").is_null()).then(MAX_NEGATIVES).otherwise(MAX_POSITIVES)
     return posts[
         pairs.filter(pl.col("draw").rank("ordinal").over("labels") <= most)["index"].unique().sort()
     ]

@@ -6,18 +6,19 @@ import numpy as np
 import polars as pl
 
 from kgtopic.errors import KgtopicError, listed, suggestion
-from kgtopic.features.inputs import WORDS, Inputs
-from kgtopic.learners.vectors import TfIdf
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views.words import WORDS
+from kgtopic.features.vocabulary import TfIdf
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.posts.sampling import draws, lowest_draws
 from kgtopic.posts.tags import folded, hashtags_in
 
-MOST_POSTS_COMPARED = 100_000
+MAX_POSTS_COMPARED = 100_000
 # A hashtag counts as if it also had this many ordinary posts, so that a rare one needs more proof.
-DOUBT = 10
+PSEUDO_POSTS = 10
 
 
-def suggest_hashtags(posts: Posts, seeds: Sequence[str], count: int = 30) -> pl.DataFrame:
+def suggest_hashtags(posts: Posts, seeds: Sequence[str], count: int) -> pl.DataFrame:
     """`hashtag`, `first_use`, `posts`, `with_seed` and `likeness`, the likeliest first.
 
     `likeness` is about 1 for a hashtag whose posts read like the seeds', and 0 for ordinary ones.
@@ -43,7 +44,7 @@ def suggest_hashtags(posts: Posts, seeds: Sequence[str], count: int = 30) -> pl.
             # A post with a seed is ten times as likely to be drawn.
             yield batch.with_columns(draw=draws(batch["text"], 0) / (1 + 9 * pl.col("with_seed")))
 
-    sample = lowest_draws(tagged_posts(), MOST_POSTS_COMPARED)
+    sample = lowest_draws(tagged_posts(), MAX_POSTS_COMPARED)
     uses = _added_up(totals)
     if not sample["with_seed"].sum():
         common = uses.top_k(5000, by="posts")["hashtag"]
@@ -54,9 +55,9 @@ def suggest_hashtags(posts: Posts, seeds: Sequence[str], count: int = 30) -> pl.
         sample.select("hashtag", likeness=_likeness(sample))
         .explode("hashtag")
         .group_by("hashtag")
-        .agg(pl.col("likeness").sum() / (pl.len() + DOUBT))
+        .agg(pl.col("likeness").sum() / (pl.len() + PSEUDO_POSTS))
     )
-    rank = pl.col("likeness") + pl.col("with_seed") / (pl.col("posts") + DOUBT)
+    rank = pl.col("likeness") + pl.col("with_seed") / (pl.col("posts") + PSEUDO_POSTS)
     others = uses.join(likeness, "hashtag").filter(~pl.col("hashtag").is_in(seeds), rank > 0)
     return others.sort(-rank, "hashtag").head(count)
 

@@ -1,7 +1,6 @@
 """Label constraints: parents and exclusions, enforced by sum-product belief propagation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,17 @@ from scipy.sparse import csr_array
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.linear import log_odds, probabilities
+from kgtopic.records import record
 from kgtopic.topics import Topic, known_keys, matched_topics
 
 # Rows are the parent's states, off then on, and columns the child's.
 POTENTIALS = {"inclusion": [[1, 0], [1, 1]], "exclusion": [[1, 1], [1, 0]]}
-MOST_ROUNDS = 300
+MAX_ROUNDS = 300
 _SETTLED = 1e-7
 _CELLS_AT_ONCE = 60_000
 
 
-@dataclass(frozen=True)
+@record("Constraints")
 class Constraints:
     """Pairs of topics' columns, `inclusions` as (parent, child), and each kind's potential."""
 
@@ -95,7 +95,7 @@ class Constraints:
         beliefs, messages = unary.copy(), np.zeros((edges, unary.shape[1]))
         # A post stops when its own messages settle, so that it does not depend on its batch.
         moving = np.arange(unary.shape[1])
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             odds = np.exp(
                 np.clip(
                     beliefs[:, moving][source] - np.roll(messages, edges // 2, axis=0), -300, 300

@@ -6,7 +6,6 @@ give-away words taken out, so the views that lean on those lose weight.
 """
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,23 +13,31 @@ import polars as pl
 from scipy import sparse
 
 from kgtopic import linear, progress
-from kgtopic.features.inputs import CLASSES, DESCRIPTIONS, SPLIT_WORDS, Inputs
+from kgtopic.features.inputs import Inputs, View
+from kgtopic.features.views import VIEWS
+from kgtopic.features.views.descriptions import DESCRIPTIONS
+from kgtopic.features.views.graph import LIKELY_CLASSES
+from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.features.vocabulary import TfIdf
+from kgtopic.learners.learner import Classifier, Learner, Need, TrainingSet
+from kgtopic.learners.nystroem import NystroemFeatures
 from kgtopic.learners.simulated_drift import drifted, telling_words
-from kgtopic.learners.targets import Recipe, Targets
-from kgtopic.learners.vectors import Likeness, TfIdf
 from kgtopic.parallel import in_threads
+from kgtopic.records import record
+from kgtopic.snapshot.interface import Facet
+from kgtopic.targets import Targets
 
 TEXT_COST, GRAPH_COST = 3.0, 1.0
-MOST_FUSED_POSTS, MOST_FUSED_SCORES = 10_000, 2_000_000
+MAX_FUSED_POSTS, MAX_FUSED_SCORES = 10_000, 2_000_000
 # Brings a cosine to the range of the other views' logits.
 _NAME_SCALE = 5.0
 
 
-@dataclass(frozen=True)
+@record("ViewModel")
 class ViewModel:
     """The linear model of one view."""
 
-    rows: TfIdf | Likeness
+    rows: TfIdf | NystroemFeatures
     coefficients: np.ndarray
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
@@ -38,7 +45,7 @@ class ViewModel:
         return linear.linear_logits(self.rows(inputs), self.coefficients)
 
 
-@dataclass(frozen=True)
+@record("NameModel")
 class NameModel:
     """How near a post is to each topic's name, which helps topics that have few posts."""
 
@@ -49,8 +56,8 @@ class NameModel:
         return _NAME_SCALE * inputs.vectors.astype(float) @ self.names.T
 
 
-@dataclass(frozen=True)
-class Durable:
+@record("Durable")
+class Durable(Classifier):
     """The views' models, and their fusion."""
 
     models: dict[str, ViewModel | NameModel]
@@ -60,9 +67,8 @@ class Durable:
     threshold: float
 
     @property
-    def views(self) -> list[str]:
-        """The views that it counts features in."""
-        return [view for view in self.models if view in (SPLIT_WORDS, CLASSES, DESCRIPTIONS)]
+    def views(self) -> list[View]:
+        return [VIEWS[name] for name in self.models if name in VIEWS]
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         """A (posts x topics) matrix of probabilities."""
@@ -70,22 +76,35 @@ class Durable:
         return linear.probabilities(logits + self.biases, self.is_exclusive)
 
 
-def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
-    """Fit on posts in order of time."""
-    views: dict[str, TfIdf | Likeness] = {
-        SPLIT_WORDS: TfIdf.of(SPLIT_WORDS, inputs, topics=len(targets.topics))
+class DurableLearner(Learner):
+    """Uses a snapshot and an encoder if it has them."""
+
+    graph = encoder = Need.OPTIONAL
+
+    def fit(self, training: TrainingSet) -> Durable:
+        return _fit(training)
+
+
+def _fit(training: TrainingSet) -> Durable:
+    inputs, targets = training.inputs, training.targets
+    views: dict[str, TfIdf | NystroemFeatures] = {
+        SPLIT_WORDS.name: TfIdf.of(SPLIT_WORDS, inputs, topics=len(targets.topics))
     }
-    if recipe.encoder:
-        views["encoder"] = Likeness.of(inputs, recipe.seed)
+    if inputs.encoder:
+        views["encoder"] = NystroemFeatures.of(inputs, training.seed)
     if inputs.snapshot:
-        if inputs.snapshot.has("Cls"):
-            views[CLASSES] = TfIdf.of(CLASSES, inputs, least=2, topics=len(targets.topics))
-        views[DESCRIPTIONS] = TfIdf.of(DESCRIPTIONS, inputs, least=2, topics=len(targets.topics))
+        if inputs.snapshot.has(Facet.CLASS):
+            views[LIKELY_CLASSES.name] = TfIdf.of(
+                LIKELY_CLASSES, inputs, min_posts=2, topics=len(targets.topics)
+            )
+        views[DESCRIPTIONS.name] = TfIdf.of(
+            DESCRIPTIONS, inputs, min_posts=2, topics=len(targets.topics)
+        )
     # Each topic's name is one more post of that topic.
     spelled = [re.sub(r"[_&]+|(?<=[a-z])(?=[A-Z])", " ", topic) for topic in targets.topics]
     names = inputs.with_posts(pl.DataFrame({"text": spelled}))
-    most_fused = min(MOST_FUSED_POSTS, MOST_FUSED_SCORES // len(targets.topics))
-    fused = np.sort(np.random.default_rng(recipe.seed).permutation(len(inputs))[:most_fused])
+    most_fused = min(MAX_FUSED_POSTS, MAX_FUSED_SCORES // len(targets.topics))
+    fused = np.sort(np.random.default_rng(training.seed).permutation(len(inputs))[:most_fused])
     present = inputs if len(fused) == len(inputs) else inputs.with_posts(inputs.posts[fused])
     future = drifted(present, telling_words(inputs, targets))
 
@@ -94,7 +113,7 @@ def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
     with progress.task("Training", len(views)) as advance:
         for view, rows in views.items():
             # Next year's names will have classes and descriptions too, so those are not hidden.
-            is_graph = view in (CLASSES, DESCRIPTIONS)
+            is_graph = view in VIEWS and VIEWS[view].needs_graph
             own = rows(inputs)
             parts = own, rows(names), own[fused] if is_graph else rows(future)
             models[view], logits = _fit_view(
@@ -102,7 +121,7 @@ def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
             )
             held_out.append(logits)
             advance(1)
-    if recipe.encoder:
+    if inputs.encoder:
         models["names"] = NameModel(names.vectors)
         held_out.append(np.vstack([models["names"](inputs)[fused], models["names"](future)]))
 
@@ -115,7 +134,7 @@ def fit_durable(inputs: Inputs, targets: Targets, recipe: Recipe) -> Durable:
 
 
 def _fit_view(
-    rows: TfIdf | Likeness,
+    rows: TfIdf | NystroemFeatures,
     own: Any,
     names: Any,
     future: Any,
@@ -124,14 +143,14 @@ def _fit_view(
     cost: float,
 ) -> tuple[ViewModel, np.ndarray]:
     """A view's model, and held-out logits for the `fused` posts, as they are and drifted."""
-    if isinstance(rows, Likeness):
+    if isinstance(rows, NystroemFeatures):
         whitening = rows.whitening()
         own, names, future = (
             (part @ whitening).astype(np.float32) for part in (own, names, future)
         )
     features = (
         np.vstack([own, names])
-        if isinstance(rows, Likeness)
+        if isinstance(rows, NystroemFeatures)
         else sparse.vstack([own, names], "csr")
     )
     truth = np.vstack([targets.matrix, np.eye(len(targets.topics), dtype=bool)])
@@ -152,6 +171,6 @@ def _fit_view(
         left_out = folds[fused] == fold
         for version, part in enumerate((own[fused[left_out]], future[left_out])):
             logits[version, left_out] = linear.linear_logits(part, coefficients)
-    if isinstance(rows, Likeness):
+    if isinstance(rows, NystroemFeatures):
         final = np.vstack([whitening @ final[:-1], final[-1]])
     return ViewModel(rows, final), logits.reshape(-1, len(targets.topics))

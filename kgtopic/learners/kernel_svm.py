@@ -1,35 +1,24 @@
 """The 19 polynomial-kernel SVMs of Cano, He and Alani, on kernels that their blocks share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 
 import numpy as np
 
-from kgtopic.features.counts import Counts, inverse_frequencies
-from kgtopic.features.inputs import WORDS
+from kgtopic.features.counts import Counts
 from kgtopic.features.smoothing import Scaling, Smoothed
-from kgtopic.features.space import Block
-from kgtopic.snapshot.embedded import GRAPH_VIEWS
-
-# A view and a weighting.
-Part = tuple[str, str]
-
-WORDS_PART = (WORDS, "TF-IDF")
-_VIEW_SETS = {view: (view,) for view in GRAPH_VIEWS} | {"Sem": GRAPH_VIEWS, "All": GRAPH_VIEWS}
-_WEIGHTINGS = {"SFF": ("SFF",), "SFG": ("SFG",), "Joint": ("SFF", "SFG")}
-PAPER_MODELS: dict[str, tuple[Part, ...]] = {WORDS: (WORDS_PART,)} | {
-    f"{name}_{weighting}": (*product(views, parts), *[WORDS_PART] * (name == "All"))
-    for name, views in _VIEW_SETS.items()
-    for weighting, parts in _WEIGHTINGS.items()
-}
+from kgtopic.features.space import SFG, TF_IDF, weighted
+from kgtopic.features.vocabulary import inverse_frequencies
+from kgtopic.learners.paper_grid import Part
+from kgtopic.records import record
 
 # Of settings that validate equally well, the first is taken.
 DEGREES, COSTS = (1, 2, 3), (1.0, 0.1, 10.0)
 GRID = tuple(product(DEGREES, COSTS))
 TUNING_FOLDS = 3
-MOST_FALSE_ALARMS = 0.6
+# Saying yes to nearly every post earns an F1 of 0.67 on a balanced sample.
+MAX_FALSE_ALARMS = 0.6
 
 
 class Kernels:
@@ -41,27 +30,28 @@ class Kernels:
     def __init__(
         self, parts: Iterable[Part], counts: Mapping[str, Counts], weights: Mapping[str, np.ndarray]
     ) -> None:
-        self._blocks: dict[Part, tuple[Block, Scaling, Smoothed]] = {}
+        self._blocks: dict[Part, tuple[np.ndarray, np.ndarray | None, Scaling, Smoothed]] = {}
         for view, weighting in dict.fromkeys(parts):
             frequencies = counts[view].frequencies()
             seen = frequencies > 0
-            factors = weights[view][seen] if weighting == "SFG" else None
-            if view == WORDS:
+            factors = weights[view][seen] if weighting == SFG else None
+            if weighting == TF_IDF:
                 factors = inverse_frequencies(frequencies[seen], counts[view].matrix.shape[0])
-            block = Block(view, weighting, counts[view].keys[seen], factors)
-            values = block(counts[view])
+            keys = counts[view].keys[seen]
+            values = weighted(counts[view].over(keys), weighting, factors)
             scaling = Scaling.of(values)
-            self._blocks[view, weighting] = block, scaling, scaling(values)
+            self._blocks[view, weighting] = keys, factors, scaling, scaling(values)
 
     def scaled(self, part: Part, counts: Mapping[str, Counts]) -> Smoothed:
         """One block of some posts, as the SVM sees it."""
-        block, scaling, _ = self._blocks[part]
-        return scaling(block(counts[block.view]))
+        (view, weighting), (keys, factors, scaling, _) = part, self._blocks[part]
+        return scaling(weighted(counts[view].over(keys), weighting, factors))
 
     def products(self, counts: Mapping[str, Counts]) -> dict[Part, np.ndarray]:
         """For each block, the dot product of each post with each training post."""
         return {
-            part: self.scaled(part, counts).products(self._blocks[part][2]) for part in self._blocks
+            part: self.scaled(part, counts).products(self._blocks[part][-1])
+            for part in self._blocks
         }
 
 
@@ -77,7 +67,7 @@ def polynomial(products: Iterable[np.ndarray], degree: int) -> np.ndarray:
     return kernel
 
 
-@dataclass(frozen=True)
+@record("Svm")
 class Svm:
     """A binary SVM, with a coefficient for each training post."""
 
@@ -126,7 +116,7 @@ class Svm:
 
 def _merit(predicted: np.ndarray, truth: np.ndarray) -> float:
     """F1, the score that is reported, unless it was earned by saying yes to nearly all."""
-    if predicted[~truth].mean() > MOST_FALSE_ALARMS:
+    if predicted[~truth].mean() > MAX_FALSE_ALARMS:
         return float((predicted == truth).mean()) - 1
     return float(2 * (predicted & truth).sum() / (predicted.sum() + truth.sum()))
 

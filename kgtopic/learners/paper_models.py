@@ -1,7 +1,7 @@
 """One of the paper's SVMs as a classifier of any topics: one SVM for each, calibrated together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,21 +9,17 @@ from scipy.sparse import csr_array
 from kgtopic import linear, progress
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.features.counts import Counts
-from kgtopic.features.inputs import WORDS, Inputs, views_of
+from kgtopic.features.inputs import Inputs, View
 from kgtopic.features.topic_weights import TopicGraph
-from kgtopic.features.vocabulary import Vocabulary
-from kgtopic.learners.kernel_svm import (
-    PAPER_MODELS,
-    TUNING_FOLDS,
-    Kernels,
-    Svm,
-    held_out_margins,
-)
-from kgtopic.learners.targets import Recipe, Targets
+from kgtopic.features.views import VIEWS
+from kgtopic.features.vocabulary import DocumentFrequencies, Vocabulary
+from kgtopic.learners.kernel_svm import TUNING_FOLDS, Kernels, Svm, held_out_margins
+from kgtopic.learners.learner import Classifier, Learner, Need, TrainingSet
+from kgtopic.learners.paper_grid import PAPER_MODELS, needs_roots, views_in
 from kgtopic.parallel import in_threads
+from kgtopic.records import record
 
-BEST_OF_PAPER = "paper-best"
-MOST_OF_A_SIDE = 1000
+MAX_POSTS_PER_SIDE = 1000
 # There is an SVM for every topic, so each is tuned on a sample.
 TUNING_POSTS = 900
 _POSTS_AT_ONCE = 1000
@@ -34,7 +30,7 @@ def _in_columns(matrix: csr_array) -> Counts:
     return Counts(matrix, np.arange(matrix.shape[1]), lambda keys: list(map(str, keys)))
 
 
-@dataclass(frozen=True)
+@record("TopicSvm")
 class TopicSvm:
     """A topic's SVM, its training posts' counts, and Platt's line from margin to log-odds."""
 
@@ -61,8 +57,8 @@ class TopicSvm:
         return self.slope * np.concatenate(margins) + self.offset
 
 
-@dataclass(frozen=True)
-class PaperModel:
+@record("PaperModel")
+class PaperModel(Classifier):
     """An SVM for each topic."""
 
     vocabularies: list[Vocabulary]
@@ -71,9 +67,12 @@ class PaperModel:
     threshold: float = 0.5
 
     @property
-    def views(self) -> list[str]:
-        """The views that it counts features in."""
-        return [vocabulary.view for vocabulary in self.vocabularies]
+    def views(self) -> list[View]:
+        return [VIEWS[vocabulary.view] for vocabulary in self.vocabularies]
+
+    @property
+    def chosen_model(self) -> str:
+        return self.svms[0].model
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         """A (posts x topics) matrix of probabilities."""
@@ -83,48 +82,68 @@ class PaperModel:
         return scores / scores.sum(axis=1, keepdims=True) if self.is_exclusive else scores
 
 
-def possible_paper_models(inputs: Inputs, targets: Targets, recipe: Recipe) -> list[str]:
+class PaperLearner(Learner):
+    """The SVM that its name says."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        if any(view.needs_graph for view in views_in(name)):
+            self.graph = Need.REQUIRED
+
+    def fit(self, training: TrainingSet) -> PaperModel:
+        for facet in filter(None, (view.facet for view in views_in(self.name))):
+            training.inputs.graph.require(facet)
+        if self.name not in possible_paper_models(training):
+            raise KgtopicError(
+                f"{self.name} needs each topic's roots, and {listed(_rootless(training))} lack "
+                "them. Give `categories` or `classes` under [topics.NAME], or use an SFF model."
+            )
+        return _fit_best([self.name], training)
+
+
+class BestPaperLearner(Learner):
+    """The SVM that cross-validates best, of those that the snapshot and the roots allow."""
+
+    graph = Need.OPTIONAL
+
+    def fit(self, training: TrainingSet) -> PaperModel:
+        return _fit_best(possible_paper_models(training), training)
+
+
+def possible_paper_models(training: TrainingSet) -> list[str]:
     """The models whose views the snapshot has, and whose topics have the roots that they need."""
-    # Of two classes, the second is what the first is not.
-    has_roots = len(_rootless(targets, recipe)) <= (
-        targets.is_exclusive and len(targets.topics) == 2
-    )
+    # Of two classes, the second is what the first is not, and needs no roots of its own.
+    is_binary = training.targets.is_exclusive and len(training.targets.topics) == 2
+    has_roots = len(_rootless(training)) <= (1 if is_binary else 0)
     return [
         model
-        for model, parts in PAPER_MODELS.items()
-        if all(view in views_of(inputs.snapshot) and (has_roots or w != "SFG") for view, w in parts)
+        for model in PAPER_MODELS
+        if all(view.is_available(training.inputs.snapshot) for view in views_in(model))
+        if has_roots or not needs_roots(model)
     ]
 
 
-def fit_paper_model(inputs: Inputs, targets: Targets, recipe: Recipe) -> PaperModel:
-    """Fit the model named or, for `paper-best`, the one that cross-validates best."""
-    models = possible_paper_models(inputs, targets, recipe)
-    if recipe.model != BEST_OF_PAPER:
-        for view, _ in PAPER_MODELS[recipe.model]:
-            if view != WORDS:
-                inputs.graph.require(view)
-        if recipe.model not in models:
-            rootless = listed(_rootless(targets, recipe))
-            raise KgtopicError(
-                f"{recipe.model} needs each topic's roots, and {rootless} lack them. Give "
-                "`categories` or `classes` under [topics.NAME], or use an SFF model."
-            )
-        models = [recipe.model]
-    parts = [part for model in models for part in PAPER_MODELS[model]]
-    vocabularies = [
-        Vocabulary.of(view, inputs) for view in dict.fromkeys(view for view, _ in parts)
-    ]
-    counts = {vocabulary.view: vocabulary.counts(inputs) for vocabulary in vocabularies}
-    weighted = [v for v in vocabularies if (v.view, "SFG") in parts]
-    rooted = [topic for topic in recipe.topics.values() if topic.has_roots]
+def _fit_best(models: list[str], training: TrainingSet) -> PaperModel:
+    inputs, targets = training.inputs, training.targets
+    vocabularies = {
+        view: Vocabulary.of(DocumentFrequencies.of(view, inputs), inputs.snapshot)
+        for view in views_in(*models)
+    }
+    counts = {view.name: vocabulary.counts(inputs) for view, vocabulary in vocabularies.items()}
+    rooted = {label: topic for label, topic in training.topics.items() if topic.has_roots}
 
     def fit_topic(at: int) -> tuple[list[TopicSvm], list[float]]:
-        topic = recipe.topics.get(targets.topics[at])
-        graph = weighted and TopicGraph(
-            inputs.graph, topic if topic and topic.has_roots else rooted[0]
-        )
-        weights = {v.view: graph.weights(v.view, v.keys(inputs)) for v in weighted if graph}
-        return _fit_topic(models, counts, weights, targets.matrix[:, at], recipe.seed)
+        weights = {}
+        if with_sfg := views_in(*filter(needs_roots, models)):
+            graph = TopicGraph(
+                inputs.graph, rooted.get(targets.topics[at], next(iter(rooted.values())))
+            )
+            weights = {
+                view.name: graph.weights(view.facet, vocabularies[view].keys(inputs.snapshot))
+                for view in with_sfg
+                if view.facet
+            }
+        return _fit_topic(models, counts, weights, targets.matrix[:, at], training.seed)
 
     fitted = []
     with progress.task("Training SVMs", len(targets.topics)) as advance:
@@ -132,13 +151,13 @@ def fit_paper_model(inputs: Inputs, targets: Targets, recipe: Recipe) -> PaperMo
             fitted.append(result)
             advance(1)
     best = int(np.mean([losses for _, losses in fitted], axis=0).argmin())
-    views = {view for view, _ in PAPER_MODELS[models[best]]}
-    kept = [vocabulary for vocabulary in vocabularies if vocabulary.view in views]
+    kept = [vocabularies[view] for view in views_in(models[best])]
     return PaperModel(kept, [svms[best] for svms, _ in fitted], targets.is_exclusive)
 
 
-def _rootless(targets: Targets, recipe: Recipe) -> list[str]:
-    return [t for t in targets.topics if t not in recipe.topics or not recipe.topics[t].has_roots]
+def _rootless(training: TrainingSet) -> list[str]:
+    topics = training.topics
+    return [t for t in training.targets.topics if t not in topics or not topics[t].has_roots]
 
 
 def _fit_topic(
@@ -151,7 +170,7 @@ def _fit_topic(
     """Each model's SVM on a sample of either side, and its held-out log loss."""
     random = np.random.default_rng(seed)
     sides = [np.flatnonzero(is_positive == side) for side in (False, True)]
-    drawn = [random.permutation(side)[:MOST_OF_A_SIDE] for side in sides]
+    drawn = [random.permutation(side)[:MAX_POSTS_PER_SIDE] for side in sides]
     if not all(map(len, sides)):
         raise KgtopicError("An SVM needs posts without the topic, and one topic is on every post.")
     # Sampling changes the odds of the topic, and this changes them back.

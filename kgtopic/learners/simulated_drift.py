@@ -7,10 +7,10 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from kgtopic.arrays import expand
-from kgtopic.features.inputs import SPLIT_WORDS, Inputs
-from kgtopic.features.views.words import stem_keys
-from kgtopic.learners.targets import Targets
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views.words import SPLIT_WORDS, stem_keys
 from kgtopic.snapshot.names import Casing
+from kgtopic.targets import Targets
 
 # A word gives a topic away if the share of its posts with the word leads the others' by this.
 TELLING_LEAD = 0.15

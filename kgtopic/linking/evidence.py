@@ -78,10 +78,10 @@ def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
         return np.maximum.reduceat(values, np.flatnonzero(opens))[np.cumsum(opens) - 1]
 
     for measure in ("links", "redirects"):
-        fame = LOWEST_RANK - np.minimum(names.rank(measure, entity), LOWEST_RANK)
-        # Among a small dump's few entities, every rank is high.
-        columns[f"{measure}.fame"] = np.minimum(fame, 3.5) / 2
-        columns[f"{measure}.behind"] = np.minimum(best_of_form(fame) - fame, 2)
+        popularity = LOWEST_RANK - np.minimum(names.rank(measure, entity), LOWEST_RANK)
+        # Among a small dump's few entities, every rank is high. Released weights say `fame`.
+        columns[f"{measure}.fame"] = np.minimum(popularity, 3.5) / 2
+        columns[f"{measure}.behind"] = np.minimum(best_of_form(popularity) - popularity, 2)
     lead = found.anchor_share - best_of_form(found.anchor_share) / 2
     return Evidence(form, offsets, entity, columns, lead)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kgtopic.linking.links import Links
 from kgtopic.posts.cells import links_of
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.sources.iris import title_of
 
 # What other linkers call the entity.

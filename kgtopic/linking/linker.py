@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from kgtopic import defaults
 from kgtopic.arrays import expand, opens_run
 from kgtopic.errors import KgtopicError
 from kgtopic.linking.evidence import gather_evidence
@@ -15,17 +16,19 @@ from kgtopic.linking.scorer import Scorer, fitted_scorer, hopeful_pairs, support
 from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
 from kgtopic.posts.batches import batches_of
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.text.tokens import tokenise
-
-THRESHOLD = 0.4
 
 
 class Linker:
     """Links batches of posts to a snapshot. A post's links depend on that post alone."""
 
     def __init__(
-        self, snapshot: Snapshot, *, threshold: float = THRESHOLD, scorer: Scorer | None = None
+        self,
+        snapshot: Snapshot,
+        *,
+        threshold: float = defaults.LINK_THRESHOLD,
+        scorer: Scorer | None = None,
     ) -> None:
         if not 0 <= threshold <= 1:
             raise KgtopicError(f"The threshold is a score from 0 to 1, not {threshold}.")

@@ -8,20 +8,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from kgtopic import defaults
 from kgtopic.arrays import numbered_keys
 from kgtopic.files import output_file
-from kgtopic.linking.linker import THRESHOLD, Linker
+from kgtopic.linking.linker import Linker
 from kgtopic.linking.links import Links
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
-from kgtopic.snapshot.embedded import Snapshot
+from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.snapshot.store import open_snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def link(posts: Posts, dump: str | Snapshot, *, threshold: float = THRESHOLD) -> "pd.DataFrame":
+def link(
+    posts: Posts, dump: str | Snapshot, *, threshold: float = defaults.LINK_THRESHOLD
+) -> "pd.DataFrame":
     """A row for each link in the posts: `id`, `start`, `end`, `mention`, `entity`, `score`."""
     linker = Linker(open_snapshot(dump), threshold=threshold)
     table = PostReader.of(posts).table(["links"])
@@ -39,7 +42,7 @@ def write_links(
     dump: str | Snapshot,
     output: str | os.PathLike[str] | None,
     *,
-    threshold: float = THRESHOLD,
+    threshold: float = defaults.LINK_THRESHOLD,
     scheduler: str | None = None,
 ) -> dict[str, int]:
     """Stream a line of JSON for each post to `output`, and return what was counted."""
@@ -56,7 +59,7 @@ def write_links(
 
 def _link_rows(links: Links, snapshot: Snapshot) -> pl.DataFrame:
     number, example = numbered_keys(links.entity)
-    iris = pl.Series(snapshot.iris("Res", links.entity[example]), dtype=pl.String)
+    iris = pl.Series(snapshot.iris(Facet.ENTITY, links.entity[example]), dtype=pl.String)
     rows = pl.DataFrame(
         {
             "start": links.start,

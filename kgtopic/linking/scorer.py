@@ -13,6 +13,7 @@ import numpy as np
 from kgtopic.arrays import expand
 from kgtopic.linking.evidence import Evidence
 from kgtopic.linking.mentions import Mentions
+from kgtopic.records import record
 from kgtopic.snapshot.names import NameIndex
 
 # Models of formats 1 and 2 need the first weights, so a released file is never rewritten.
@@ -33,7 +34,7 @@ class Pairs:
     logit: np.ndarray
 
 
-@dataclass(frozen=True)
+@record("Scorer")
 class Scorer:
     """The fitted weights."""
 

@@ -7,8 +7,10 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, minibatch
 
-from kgtopic.linking.linker import THRESHOLD, Linker
+from kgtopic import defaults
+from kgtopic.linking.linker import Linker
 from kgtopic.linking.links import Links
+from kgtopic.snapshot.interface import Facet
 from kgtopic.snapshot.names import Kind
 from kgtopic.snapshot.store import open_snapshot
 
@@ -45,7 +47,7 @@ class LinkingComponent:
 
     def _annotate(self, docs: list[Doc], links: Links) -> None:
         snapshot = self._linker.snapshot
-        iris = snapshot.iris("Res", links.entity)
+        iris = snapshot.iris(Facet.ENTITY, links.entity)
         kinds = snapshot.names.kind[links.entity].tolist()
         offsets = np.searchsorted(links.post, np.arange(len(docs) + 1)).tolist()
         for at, doc in enumerate(docs):
@@ -80,7 +82,7 @@ def _with_links(doc: Doc, spans: list[Span]) -> list[Span]:
 
 @Language.factory(
     "kgtopic",
-    default_config={"threshold": THRESHOLD, "use_ents": False},
+    default_config={"threshold": defaults.LINK_THRESHOLD, "use_ents": False},
     assigns=["doc.ents", "doc.spans", "token.ent_kb_id"],
 )
 def create_component(

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgtopic import linear
-from kgtopic.features.inputs import SPLIT_WORDS, Inputs
-from kgtopic.learners.vectors import TfIdf
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.features.vocabulary import TfIdf
 
-MOST_POSTS = 20_000
-FEWEST_POSTS = 50
+MAX_POSTS = 20_000
+MIN_POSTS = 50
 COST = 0.3
 NEW_WORDS_WEIGHT = 2.0
 # The scores themselves drift, so a topic's share must move this much in log-odds to be believed.
-DOUBT = 0.75
+MIN_PRIOR_SHIFT = 0.75
 _SOFTNESS = 0.4
 
 
@@ -42,7 +43,7 @@ class Adaptation:
         threshold: float,
     ) -> "Adaptation":
         """Learn from new posts and their scores. `shares` are those of training."""
-        words = TfIdf.of(SPLIT_WORDS, inputs, least=3, topics=len(shares))
+        words = TfIdf.of(SPLIT_WORDS, inputs, min_posts=3, topics=len(shares))
         rows = words(inputs)
         # The cost falls as the posts grow in number, so that their weight does not depend on it.
         cost = COST * min(3000 / len(inputs), 1)
@@ -51,7 +52,7 @@ class Adaptation:
         )
         logits = linear.log_odds(scores, is_exclusive)
         shift = _share_shift(logits, shares, is_exclusive)
-        believed = logits + np.sign(shift) * np.maximum(np.abs(shift) - DOUBT, 0) / 2
+        believed = logits + np.sign(shift) * np.maximum(np.abs(shift) - MIN_PRIOR_SHIFT, 0) / 2
         reordered = logits + linear.linear_logits(rows, coefficients)
         bias = _bias_for_same_counts(reordered, believed, is_exclusive)
         coefficients[-1] += bias

@@ -1,11 +1,11 @@
 """How far new posts have moved from a model's training posts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from kgtopic.arrays import expand, positions_in
-from kgtopic.features.inputs import SPLIT_WORDS, Inputs
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.records import record
 from kgtopic.text.characters import FULL_STOP
 from kgtopic.text.stop_words import is_stop_word
 
@@ -14,7 +14,7 @@ NOTABLE_RISE = 0.05
 ENOUGH_WORDS = 200
 
 
-@dataclass(frozen=True)
+@record("Drift")
 class Drift:
     """Counts of words and of capitalised names, which add up over batches."""
 
@@ -29,7 +29,7 @@ class Drift:
         )
 
 
-@dataclass(frozen=True)
+@record("DriftGauge")
 class DriftGauge:
     """The keys of the training posts' words, and what more posts like them would measure."""
 
@@ -43,8 +43,7 @@ class DriftGauge:
         frequencies = counts.frequencies()
         names = np.sum(inputs.by_batch(_names), axis=0).tolist()
         return cls(
-            counts.keys,
-            Drift(int(frequencies.sum()), int((frequencies == 1).sum()), *names),
+            counts.keys, Drift(int(frequencies.sum()), int((frequencies == 1).sum()), *names)
         )
 
     def measure(self, inputs: Inputs) -> Drift:

@@ -8,9 +8,9 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError
-from kgtopic.features.encoders.onnx import DEFAULT_ENCODER
-from kgtopic.models.model import fields_for
+from kgtopic.learners import LEARNERS
 from kgtopic.models.prediction import Predictions
 from kgtopic.models.training import train
 from kgtopic.posts.cells import cell_of
@@ -30,13 +30,13 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: str = "durable",
+        model: str = defaults.LEARNER,
         *,
         dump: Dump = None,
         graph: bool = True,
-        encoder: str | None = DEFAULT_ENCODER,
+        encoder: str | None = defaults.AUTO,
         topics: Topics = None,
-        seed: int = 0,
+        seed: int = defaults.SEED,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.model = model
@@ -52,7 +52,11 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
         self._is_multilabel, classes = None, None
         if y is not None:
             labels, classes, self._is_multilabel = _labels_of(y)
-            posts = PostReader.of(X).table(["date", *fields_for(self.model)]).drop("usable", "line")
+            posts = (
+                PostReader.of(X)
+                .table(["date", "links", *LEARNERS[self.model].fields])
+                .drop("usable", "line")
+            )
             if len(posts) != len(labels):
                 raise KgtopicError(f"There are {len(posts):,} posts and {len(labels):,} labels.")
             X = posts.with_columns(labels=pl.Series(labels, dtype=pl.List(pl.String)))

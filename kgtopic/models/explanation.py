@@ -1,31 +1,24 @@
 """Explaining a score by taking away one word, entity or graph fact at a time. Any model will do."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 from kgtopic.errors import KgtopicError
-from kgtopic.features.counts import Counts
-from kgtopic.features.inputs import CLASSES, DESCRIPTIONS, Inputs
+from kgtopic.features.inputs import Inputs
 from kgtopic.linear import log_odds
 from kgtopic.linking.links import Links
-from kgtopic.models.model import Model
+from kgtopic.models.pipeline import Pipeline
 from kgtopic.posts.reader import PostReader
+from kgtopic.snapshot.interface import Facet
 from kgtopic.sources.iris import short
 from kgtopic.text.stop_words import is_stop_word
 from kgtopic.topics import Topic, matched_topics
 
 LONGEST_EXPLAINED = 3000
-_FACTS = {
-    CLASSES: "class",
-    "Cls": "class",
-    "Cat": "category",
-    "Prop": "property",
-    DESCRIPTIONS: "description",
-}
 
 # Copies of a post with one thing taken from each, and the (kind, feature, source) of each thing.
 Trial = tuple[Inputs, list[tuple[str, str, str]]]
@@ -40,7 +33,7 @@ class Explanation:
     reasons: pl.DataFrame
 
 
-def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
+def explain(model: Pipeline, text: str, topic: str | None = None) -> Explanation:
     """Explain the score of a topic, by default the best one."""
     if not text.strip() or len(text) > LONGEST_EXPLAINED:
         raise KgtopicError(
@@ -68,8 +61,8 @@ def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
     )
 
 
-def _copies(post: Inputs, count: int) -> Inputs:
-    return post.with_posts(post.posts[np.zeros(count, np.int64)])
+def _copies(post: Inputs, count: int) -> pl.DataFrame:
+    return post.posts[np.zeros(count, np.int64)]
 
 
 def _without_words(post: Inputs) -> Trial:
@@ -86,23 +79,22 @@ def _without_words(post: Inputs) -> Trial:
             rest = rest[:start] + rest[end:]
         texts.append(rest)
         things.append(("word", text[start:end], ""))
-    copies = _copies(post, len(texts)).posts.with_columns(text=pl.Series(texts, dtype=pl.String))
+    copies = _copies(post, len(texts)).with_columns(text=pl.Series(texts, dtype=pl.String))
     return post.with_posts(copies), things
 
 
-def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:
+def _without_graph(post: Inputs, model: Pipeline) -> Iterator[Trial]:
     if not post.snapshot:
         return
     links, text = post.links, post.posts["text"][0]
     entities, first = np.unique(links.entity, return_index=True)
     if not len(entities):
         return
-    names = np.array([short(iri) for iri in post.snapshot.iris("Res", entities)])
+    names = np.array([short(iri) for iri in post.snapshot.iris(Facet.ENTITY, entities)])
 
     def linked_to(rows: list[np.ndarray]) -> Inputs:
-        copies = _copies(post, len(rows))
-        copies.known["links"] = Links.joined([links.where(row) for row in rows])
-        return copies
+        kept = Links.joined([links.where(row) for row in rows])
+        return post.with_posts(_copies(post, len(rows)), links=kept)
 
     mentions = [
         text[start:end] for start, end in zip(links.start[first], links.end[first], strict=True)
@@ -111,17 +103,20 @@ def _without_graph(post: Inputs, model: Model) -> Iterator[Trial]:
     yield linked_to([links.entity != entity for entity in entities]), things
 
     each_alone = linked_to([links.entity == entity for entity in entities])
-    for view in filter(_FACTS.__contains__, model.learner.views):
+    for view in model.classifier.views:
+        if not view.fact:
+            continue
         counts = post.counts(view)
         owners = each_alone.counts(view).over(counts.keys).toarray().T > 0
-        copies = _copies(post, len(counts.keys))
         left = csr_array(counts.matrix.toarray() * (1 - np.eye(len(counts.keys))))
-        copies.known[view] = Counts(left, counts.keys, counts.names_of)
+        copies = post.with_posts(
+            _copies(post, len(counts.keys)), counts={view: replace(counts, matrix=left)}
+        )
         features = map(short, counts.names_of(counts.keys))
         yield (
             copies,
             [
-                (_FACTS[view], feature, ", ".join(names[has]))
+                (view.fact, feature, ", ".join(names[has]))
                 for feature, has in zip(features, owners, strict=True)
             ],
         )

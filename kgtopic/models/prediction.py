@@ -13,9 +13,9 @@ import polars as pl
 from kgtopic.errors import KgtopicError
 from kgtopic.features.inputs import Inputs
 from kgtopic.files import output_file
-from kgtopic.models.adaptation import FEWEST_POSTS, MOST_POSTS, Adaptation
+from kgtopic.models.adaptation import MAX_POSTS, MIN_POSTS, Adaptation
 from kgtopic.models.drift import Drift
-from kgtopic.models.model import Model
+from kgtopic.models.pipeline import Pipeline
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.posts.repeats import without_repeats
@@ -35,7 +35,7 @@ class Predictions:
     """Iterates over batches of predictions, adding up `count` and `drift` as it goes."""
 
     def __init__(
-        self, model: Model, posts: Posts, *, adapt: bool = False, scheduler: str | None = None
+        self, model: Pipeline, posts: Posts, *, adapt: bool = False, scheduler: str | None = None
     ) -> None:
         self._model, self._reader, self._adapt, self._scheduler = (
             model,
@@ -91,17 +91,15 @@ class Predictions:
     def _adaptation(self) -> Adaptation | None:
         batches = map_batches(_drawn, self._reader, self._model.fields, "Sampling", self._scheduler)
         return adaptation_to(
-            self._model, self._model.inputs(without_repeats(lowest_draws(batches, MOST_POSTS)))
+            self._model, self._model.inputs(without_repeats(lowest_draws(batches, MAX_POSTS)))
         )
 
 
-def adaptation_to(model: Model, inputs: Inputs) -> Adaptation | None:
+def adaptation_to(model: Pipeline, inputs: Inputs) -> Adaptation | None:
     """What a model can learn from new posts, if they are enough."""
-    if len(inputs) < FEWEST_POSTS:
+    if len(inputs) < MIN_POSTS:
         logger.warning(
-            "Not adapting: that takes %d different posts, and there are %d.",
-            FEWEST_POSTS,
-            len(inputs),
+            "Not adapting: that takes %d different posts, and there are %d.", MIN_POSTS, len(inputs)
         )
         return None
     return Adaptation.of(
@@ -109,11 +107,11 @@ def adaptation_to(model: Model, inputs: Inputs) -> Adaptation | None:
         replace(model, constraints=None).scores(inputs),
         model.shares,
         model.is_exclusive,
-        model.learner.threshold,
+        model.threshold,
     )
 
 
-def prediction_frame(model: Model, posts: Posts, *, adapt: bool) -> "pd.DataFrame":
+def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool) -> "pd.DataFrame":
     """All predictions at once."""
     predictions = Predictions(model, posts, adapt=adapt)
     batches = list(predictions)
@@ -129,7 +127,7 @@ def _drawn(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _predicted(
-    model: Model, adaptation: Adaptation | None, posts: pl.DataFrame
+    model: Pipeline, adaptation: Adaptation | None, posts: pl.DataFrame
 ) -> tuple[pl.DataFrame, Drift]:
     inputs = model.inputs(posts)
     scores = model.scores(inputs, adaptation)

@@ -4,16 +4,15 @@ They cannot be validated, and weighting them up would bend every other topic's s
 learner never sees them, and such a topic is given only to posts that read like its own.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import csr_array
 
-from kgtopic.features.counts import tf_idf
-from kgtopic.features.inputs import SPLIT_WORDS, Inputs
-from kgtopic.learners.targets import Targets
-from kgtopic.learners.vectors import TfIdf
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.features.vocabulary import TfIdf, tf_idf
 from kgtopic.linear import FOLDS, probabilities
+from kgtopic.records import record
+from kgtopic.targets import Targets
 
 # In a sample whose topics all have few posts, none is a stray.
 TIMES_SMALLER = 10
@@ -29,7 +28,7 @@ def stray_columns(targets: Targets) -> np.ndarray:
     return np.flatnonzero(is_stray & targets.is_exclusive & ((~is_stray).sum() >= 2))
 
 
-@dataclass(frozen=True)
+@record("StrayTopics")
 class StrayTopics:
     """Each stray topic's column, its posts' words, and the cosine with those that earns it."""
 

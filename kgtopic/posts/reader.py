@@ -2,11 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
@@ -26,8 +26,9 @@ from kgtopic.posts.tags import hashtags_in, mentions_in
 if TYPE_CHECKING:
     import pandas as pd
 
-# A path, folder, glob or `-`; a list of `Path`s; a data frame; a list of texts; or a reader.
-Posts = Any
+# A path, folder, glob or `-`; a list of paths, texts or dictionaries; a data frame; or a reader.
+_Path: TypeAlias = str | os.PathLike[str]
+Posts: TypeAlias = "_Path | Iterable[Any] | pl.DataFrame | pd.DataFrame | PostReader"
 
 _PARSERS: dict[str, Callable[[str], list[Any]]] = {"links": links_of, "media": items_of}
 
@@ -57,9 +58,8 @@ class PostReader:
         ):
             if value is not None and value not in allowed:
                 raise KgtopicError(f"{option} is one of {listed(allowed)}, not {value!r}.")
-        self._source = [Path(source)] if isinstance(source, str | os.PathLike) else source
-        if not hasattr(self._source, "columns"):
-            self._source = list(self._source)
+        given: Any = [Path(source)] if isinstance(source, str | os.PathLike) else source
+        self._source = given if hasattr(given, "columns") else list(given)
         self._columns = checked_columns(columns or {})
         self._label_separator = label_separator
         self._format = format

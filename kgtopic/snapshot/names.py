@@ -10,7 +10,7 @@ from kgtopic.arrays import pack, positions_in
 from kgtopic.snapshot.tables import KeyFilter
 
 LONGEST_NAME = 12
-MOST_CANDIDATES = 6
+MAX_CANDIDATES = 6
 
 
 class Source(IntFlag):
@@ -87,7 +87,7 @@ class NameIndex:
     def candidates(self, keys: np.ndarray) -> Candidates:
         """The candidates of each key. Sorted keys are looked up fastest."""
         known = self._arrays["key"]
-        nearby = np.searchsorted(known, keys)[:, None] + np.arange(MOST_CANDIDATES)
+        nearby = np.searchsorted(known, keys)[:, None] + np.arange(MAX_CANDIDATES)
         is_match = (known.take(nearby, mode="clip") == keys[:, None]) & (nearby < len(known))
         name, rows = np.nonzero(is_match)[0], nearby[is_match]
         return Candidates(

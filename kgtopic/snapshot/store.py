@@ -12,12 +12,14 @@ from typing import Protocol, TypeAlias, runtime_checkable
 from kgtopic.archive import Header
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.files import PARTIAL_SUFFIX
-from kgtopic.snapshot.embedded import FORMAT, Snapshot
+from kgtopic.snapshot.embedded import EmbeddedSnapshot
 from kgtopic.snapshot.home import snapshot_folder, triple_stores
+from kgtopic.snapshot.interface import FORMAT, Snapshot
 from kgtopic.sources.catalogue import release_date, release_for, releases
 
 logger = logging.getLogger(__name__)
 
+WITHOUT_GRAPH = "To go on without the graph, use --no-graph."
 _SUFFIX = ".snapshot"
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 
@@ -48,7 +50,7 @@ def snapshot_path(name: str) -> Path:
 
 def open_snapshot(dump: str | Snapshot) -> Snapshot:
     """Open a loaded dump by its name. A snapshot is returned as it is."""
-    return dump if isinstance(dump, Snapshot) else Snapshot(_existing(dump))
+    return dump if isinstance(dump, Snapshot) else EmbeddedSnapshot(_existing(dump))
 
 
 def list_snapshots(*, skip_damaged: bool = True) -> dict[str, Header]:
@@ -124,6 +126,18 @@ def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapsh
     raise KgtopicError(
         f"No snapshot is dated on or before the last training post, {last_day} (loaded: {loaded}). "
         f"{remedy} {way_out}".strip()
+    )
+
+
+def postdating_note(
+    snapshot: Snapshot | None, last_day: date | None, training: str = "the training posts"
+) -> str | None:
+    """What a reader must be told if a snapshot is later than the last training post."""
+    if not (snapshot and last_day and snapshot.date > last_day):
+        return None
+    return (
+        f"Snapshot {snapshot.name} ({snapshot.date}) postdates {training}: "
+        "its models may know things that came later."
     )
 
 

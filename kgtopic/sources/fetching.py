@@ -1,11 +1,9 @@
 """Downloading a release: its size first, then each file, resumed until it is whole."""
 
 import bz2
-import http.client
 import logging
 import shutil
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,14 +15,13 @@ from filelock import FileLock
 
 from kgtopic import progress
 from kgtopic.errors import KgtopicError
+from kgtopic.retries import NETWORK_ERRORS, Result, retried
 from kgtopic.sources.catalogue import release_addresses
 from kgtopic.sources.files import DamagedFileError
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 60
-# Between attempts that bring no new bytes.
-PAUSES = (0.5, 1, 4, 15)
 _LARGE_PARTS = ("page_links", "anchors")
 # What the opening of each part's file must hold.
 _MARKS = {
@@ -139,26 +136,20 @@ class Download:
 
 def _described(part: str, address: str) -> RemoteFile | None:
     """Asks for the first byte, because some servers refuse HEAD."""
-    for pause in (*PAUSES, None):
+
+    def ask() -> RemoteFile | None:
         try:
             with _opened(address, {"Range": "bytes=0-0"}) as response:
-                headers = response.headers
-                size = (
-                    headers.get("Content-Range", "").rpartition("/")[2]
-                    if response.status == 206
-                    else headers.get("Content-Length", "")
-                )
-                return RemoteFile(
-                    part,
-                    address,
-                    int(size) if size.isdigit() else None,
-                    headers.get("ETag") or headers.get("Last-Modified", ""),
-                )
-        except (OSError, http.client.HTTPException) as error:
-            if getattr(error, "code", None) in (404, 410):
-                break
-            _wait_or_fail(address, error, pause)
-    return None
+                headers, is_part = response.headers, response.status == 206
+        except HTTPError as error:
+            if error.code in (404, 410):
+                return None
+            raise
+        size = headers.get("Content-Range" if is_part else "Content-Length", "").rpartition("/")[2]
+        version = headers.get("ETag") or headers.get("Last-Modified", "")
+        return RemoteFile(part, address, int(size) if size.isdigit() else None, version)
+
+    return _retried(ask, address)
 
 
 def _fetch(file: RemoteFile, path: Path, advance: progress.Advance) -> None:
@@ -169,16 +160,22 @@ def _fetch(file: RemoteFile, path: Path, advance: progress.Advance) -> None:
         stamp.write_text(version)
     furthest = partial.stat().st_size
     advance(furthest)
-    pauses = iter(PAUSES)
-    while file.size is None or partial.stat().st_size < file.size:
+
+    def finishes() -> bool:
+        """An attempt that brought new bytes is no failure, however it ended."""
+        nonlocal furthest
         try:
-            _append(file, partial, advance)
-            break
-        except (OSError, http.client.HTTPException) as error:
-            if partial.stat().st_size > furthest:
-                furthest, pauses = partial.stat().st_size, iter(PAUSES)
-            else:
-                _wait_or_fail(file.address, error, next(pauses, None))
+            if file.size is None or partial.stat().st_size < file.size:
+                _append(file, partial, advance)
+        except NETWORK_ERRORS:
+            if partial.stat().st_size <= furthest:
+                raise
+            furthest = partial.stat().st_size
+            return False
+        return True
+
+    while not _retried(finishes, file.address):
+        pass
     stamp.unlink()
     if file.size not in (None, partial.stat().st_size) or not _opens_rightly(file, partial):
         partial.unlink()
@@ -224,9 +221,13 @@ def _opened(address: str, headers: dict[str, str]) -> Any:
     )
 
 
-def _wait_or_fail(address: str, error: Exception, pause: float | None) -> None:
-    is_final = isinstance(error, HTTPError) and error.code < 500 and error.code not in (408, 429)
-    if is_final or pause is None:
+def _retried(attempt: Callable[[], Result], address: str) -> Result:
+    def may_pass(error: BaseException) -> bool:
+        return not isinstance(error, HTTPError) or error.code >= 500 or error.code in (408, 429)
+
+    try:
+        return retried(attempt, may_pass)
+    except NETWORK_ERRORS as error:
         reason = (
             f"HTTP {error.code}"
             if isinstance(error, HTTPError)
@@ -235,4 +236,3 @@ def _wait_or_fail(address: str, error: Exception, pause: float | None) -> None:
         raise KgtopicError(
             f"Cannot fetch {address}: {reason}. Run the command again to resume, or give --mirror."
         ) from error
-    time.sleep(pause)

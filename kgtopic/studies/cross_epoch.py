@@ -4,27 +4,20 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import polars as pl
-
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.features.encoders.onnx import DEFAULT_ENCODER
+from kgtopic.labelling.hierarchy import label_names
 from kgtopic.learners.constraints import Constraints
-from kgtopic.learners.kernel_svm import PAPER_MODELS
-from kgtopic.models.model import fields_for
-from kgtopic.models.training import WITHOUT_GRAPH, checked_model, label_names
+from kgtopic.learners.paper_grid import PAPER_MODELS
+from kgtopic.models.trainer import encoder_for
 from kgtopic.posts.epochs import Epoch
-from kgtopic.posts.reader import PostReader, Posts
+from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.snapshot.store import Dump
-from kgtopic.studies.comparison.study import NO_GRAPH, VARIANTS, Comparison
+from kgtopic.studies.comparison.study import Comparison, Variant, usual_variants
 from kgtopic.studies.outcome import Outcome
 from kgtopic.studies.paper.study import PaperProtocol
-from kgtopic.studies.periods import (
-    Epochs,
-    parse_epochs,
-    posts_in,
-    transfer,
-    without_shared_authors,
-)
+from kgtopic.studies.periods import Epochs, Transfer, parse_epochs, posts_in, without_shared_authors
+from kgtopic.studies.runner import Runner
 from kgtopic.topics import Topic, Topics, matched_topics, read_potentials, read_topics
 
 PROTOCOLS = ("all", "paper")
@@ -37,14 +30,14 @@ def evaluate(
     test: Epochs,
     dump: Dump = None,
     graph: bool = True,
-    protocol: str = "all",
+    protocol: str = defaults.PROTOCOL,
     topics: Topics = None,
     models: Sequence[str] | None = None,
-    encoder: str | None = DEFAULT_ENCODER,
+    encoder: str | None = defaults.AUTO,
     adapt: bool = False,
     rolling: bool = True,
     disjoint_authors: bool | None = None,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     options: Mapping[str, Any] | None = None,
 ) -> Outcome:
     """Train on each `train` epoch, and test on the `test` epochs that follow it.
@@ -53,40 +46,53 @@ def evaluate(
     retrained on each test epoch for the next. The protocol `paper` runs the 19 SVMs on balanced
     samples. `dump` is by default, for each training epoch, the newest snapshot dated on or before
     its last post. `disjoint_authors` tests only on authors that no training epoch has, as is the
-    default when `ctm` is among the models. Write the outcome with `write_report`.
+    default when a model reads authors. Write the outcome with `write_report`.
     """
     if protocol not in PROTOCOLS:
         raise KgtopicError(f"The protocol is one of {listed(PROTOCOLS)}, not {protocol!r}.")
     trains, tests = parse_epochs(train, test)
     described = read_topics(topics)
-    names = _checked_models(models, protocol, encoder, graph, options)
-    graph = graph and not (names and set(names) <= {*WITHOUT_GRAPH, NO_GRAPH})
-    reader = PostReader.of(posts)
-    with_ctm = "ctm" in (names or [])
-    cells = reader.to_label(["author", *fields_for("ctm" if with_ctm else "")], dated=True)
-    cells, epochs, notes = cells.sort("date", maintain_order=True), [*trains, *tests], []
-    if disjoint_authors is None:
-        disjoint_authors = with_ctm and cells["author"].is_not_null().any()
+    variants = _variants(models, protocol, graph=graph, encoder=bool(encoder), adapt=adapt)
+    learners = [variant.learner for variant in variants]
+    for learner in learners:
+        takes_options = learner.options or not any(other.options for other in learners)
+        learner.configure(
+            graph=graph, encoder=encoder, options=options if options and takes_options else {}
+        )
+    study_class = PaperProtocol if protocol == "paper" else Comparison
+    graph = graph and any(variant.graph for variant in variants)
+    runner = Runner(dump=dump, graph=graph, seed=seed, tables=study_class.tables)
 
-    def posts_for(epoch: Epoch) -> pl.DataFrame:
-        table, left_out = posts_in(reader, cells, epoch, epochs, keep_unlabelled=with_ctm)
-        notes.extend(left_out)
+    reader = PostReader.of(posts)
+    fields = [field for learner in learners for field in learner.fields]
+    cells = reader.to_label(["author", "links", *fields], dated=True)
+    cells, epochs = cells.sort("date", maintain_order=True), [*trains, *tests]
+    if disjoint_authors is None:
+        disjoint_authors = "author" in fields and cells["author"].is_not_null().any()
+    keep_unlabelled = any(learner.uses_unlabelled for learner in learners)
+
+    def transfer(epoch: Epoch, later: Sequence[Epoch]) -> Transfer:
+        table, notes = posts_in(reader, cells, epoch, epochs, keep_unlabelled=keep_unlabelled)
+        runner.note(*notes)
         if disjoint_authors:
             table, note = without_shared_authors(
                 table, epochs if rolling and protocol == "all" else trains
             )
-            notes.append(note)
-        return table
+            runner.note(note)
+        chosen = runner.graph_for(last_day(epoch.posts_of(table)), f"the training epoch {epoch}")
+        return Transfer(table, epoch, [test for test in later if test.start >= epoch.end], chosen)
 
     all_labels = reader.with_labels(cells, trains[0])["labels"]
     labels = sorted(all_labels.explode().drop_nulls().unique())
     every_label = label_names(all_labels, described)
     plan = [(epoch, tests) for epoch in trains]
-    runner: PaperProtocol | Comparison
+    settings = {"posts": reader.name, "train": listed(trains), "test": listed(tests, 50)}
+    study: PaperProtocol | Comparison
     if protocol == "paper":
         studied = matched_topics(described, labels) or {label: Topic(label) for label in labels}
-        wanted = names or (list(PAPER_MODELS) if graph else ["BoW"])
-        runner = PaperProtocol(studied, wanted, against_rest=not described, seed=seed)
+        study = PaperProtocol(
+            runner, studied, [v.name for v in variants], against_rest=not described
+        )
     else:
         # An epoch may lack a topic; one that no post has is a misspelling.
         Constraints.of(matched_topics(described, every_label), every_label)
@@ -96,61 +102,35 @@ def evaluate(
             raise KgtopicError(
                 f"Give a test epoch that starts after the training epoch {listed(trains)} ends."
             )
-        runner = Comparison(
-            described,
-            names,
-            encoder,
-            seed,
-            adapt=adapt,
-            options=options,
+        opened = encoder_for((v.learner for v in variants if v.encoder), encoder)
+        settings["encoder"] = opened.name if opened else "none"
+        study = Comparison(
+            runner,
+            variants,
+            topics=described,
             potentials=read_potentials(topics),
+            encoder=opened,
+            is_usual=not models,
         )
     # All snapshots are chosen first, so that a missing one stops the work before it starts.
-    transfers = [transfer(posts_for(epoch), epoch, later, dump, graph) for epoch, later in plan]
-    for each in transfers:
-        runner.run(each.posts, each)
-        notes += each.notes()
-    if not runner.rows["results"]:
-        raise KgtopicError("No model could be trained. " + " ".join(runner.notes))
-
-    used = dict.fromkeys(f"{t.snapshot.name} ({t.snapshot.date})" for t in transfers if t.snapshot)
-    settings = {
-        "posts": reader.name,
-        "train": listed(trains),
-        "test": listed(tests, 50),
-        "snapshot": listed(used),
-        "seed": str(seed),
-    }
-    if protocol == "all":
-        settings["encoder"] = encoder or "none"
-    tables = {
-        name: pl.DataFrame(rows, infer_schema_length=None) for name, rows in runner.rows.items()
-    }
-    return Outcome(
-        "paper" if protocol == "paper" else "comparison",
-        tables,
-        settings,
-        list(dict.fromkeys(notes + runner.notes)),
-    )
+    for each in [transfer(epoch, later) for epoch, later in plan]:
+        study.run(each)
+    runner.require_results("No model could be trained.")
+    return runner.outcome("paper" if protocol == "paper" else "comparison", **settings)
 
 
-def _checked_models(
-    models: Sequence[str] | None,
-    protocol: str,
-    encoder: str | None,
-    graph: bool,
-    options: Mapping[str, Any] | None,
-) -> list[str] | None:
-    if not models:
-        return None
-    names = [
-        model.lower()
-        if model.lower() in VARIANTS
-        else checked_model(model, encoder, graph, options if model.lower() == "ctm" else None)
-        for model in ([models] if isinstance(models, str) else models)
-    ]
-    if protocol == "paper" and (others := [name for name in names if name not in PAPER_MODELS]):
-        raise KgtopicError(
-            f"The paper protocol runs {listed(PAPER_MODELS, 19)}; not {listed(others)}."
-        )
-    return list(dict.fromkeys(names))
+def _variants(
+    models: Sequence[str] | None, protocol: str, *, graph: bool, encoder: bool, adapt: bool
+) -> list[Variant]:
+    if protocol == "paper":
+        models = models or (list(PAPER_MODELS) if graph else ["BoW"])
+    named = list(map(Variant.named, [models] if isinstance(models, str) else models or []))
+    variants = named or usual_variants(graph=graph, encoder=encoder)
+    if protocol == "paper":
+        if others := [variant.name for variant in variants if variant.name not in PAPER_MODELS]:
+            raise KgtopicError(
+                f"The paper protocol runs {listed(PAPER_MODELS, 19)}; not {listed(others)}."
+            )
+    elif adapt:
+        variants.append(Variant.named(f"{defaults.LEARNER}+adapt"))
+    return list({variant.name: variant for variant in variants}.values())

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kgtopic.features.counts import Counts
-from kgtopic.features.inputs import WORDS
+from kgtopic.features.space import SFF
+from kgtopic.features.views import VIEWS
 from kgtopic.posts.epochs import Epoch
 
 TOP_FEATURES = 10
@@ -51,7 +52,7 @@ def top_features(
     for view, of_view in counts.items():
         totals = of_view.matrix[positives].sum(axis=0)
         shares = totals / max(totals.sum(), 1)
-        rankings = {"TF" if view == WORDS else "SFF": shares}
+        rankings = {SFF if VIEWS[view].facet else "TF": shares}
         if view in weights:
             rankings["SFG"] = shares * np.sqrt(weights[view])
         for weighting, values in rankings.items():

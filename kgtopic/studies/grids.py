@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from kgtopic.studies.figures import Cell, Chart, Section, Series, Table
+from kgtopic.studies.runner import Row
 
-Row = dict[str, Any]
 Tables = Mapping[str, pl.DataFrame]
 
 

@@ -1,4 +1,4 @@
-"""Which epochs are trained on and tested on, and the posts and snapshot of each."""
+"""Which epochs are trained on and tested on, and the posts of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.epochs import Epoch
-from kgtopic.posts.reader import PostReader, last_day
+from kgtopic.posts.reader import PostReader
 from kgtopic.posts.repeats import is_copy
-from kgtopic.snapshot.embedded import Snapshot
-from kgtopic.snapshot.store import Dump, snapshot_for
+from kgtopic.studies.runner import Graph
 
 Epochs = str | int | Sequence[str | int]
 
@@ -22,22 +21,7 @@ class Transfer:
     posts: pl.DataFrame
     train: Epoch
     tests: list[Epoch]
-    snapshot: Snapshot | None
-    postdates: bool
-
-    def columns(self) -> dict[str, object]:
-        """What each row of the results records of the snapshot."""
-        name = self.snapshot.name if self.snapshot else None
-        return {"snapshot": name, "snapshot_postdates_training": self.postdates}
-
-    def notes(self) -> list[str]:
-        """What a reader of the results must know of the snapshot."""
-        if not (self.snapshot and self.postdates):
-            return []
-        return [
-            f"Snapshot {self.snapshot.name} ({self.snapshot.date}) postdates the training epoch "
-            f"{self.train}: its models may know things that came later."
-        ]
+    graph: Graph
 
 
 def parse_epochs(train: Epochs, test: Epochs) -> tuple[list[Epoch], list[Epoch]]:
@@ -104,18 +88,4 @@ def without_shared_authors(
     return (
         kept,
         f"Left out {len(posts) - len(kept):,} posts whose authors also posted in an earlier epoch.",
-    )
-
-
-def transfer(
-    posts: pl.DataFrame, train: Epoch, tests: Sequence[Epoch], dump: Dump, graph: bool
-) -> Transfer:
-    """Pair a training epoch with the tests that follow it, and choose its snapshot."""
-    day = last_day(train.posts_of(posts))
-    snapshot = (
-        snapshot_for(dump, day, "To go on without the graph, use --no-graph.") if graph else None
-    )
-    postdates = bool(snapshot and day and snapshot.date > day)
-    return Transfer(
-        posts, train, [test for test in tests if test.start >= train.end], snapshot, postdates
     )

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,14 @@ import numpy as np
 from kgtopic import progress
 from kgtopic.arrays import opens_run
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.features.encoders.files import WAY_OUT, EncoderFiles
+from kgtopic.features.encoders.encoder import Encoder, EncoderIdentity
+from kgtopic.hub import WAY_OUT, EncoderFiles
 from kgtopic.parallel import in_threads
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 LONGEST_INPUT = 128
 # No text needs more characters than this for the tokens that are read.
 _CHARACTERS_READ = 32 * LONGEST_INPUT
 _TOKENS_AT_ONCE = 512
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
 _OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 _INPUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "input_ids": lambda ids: ids,
@@ -36,50 +34,19 @@ _POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-@dataclass(frozen=True)
-class EncoderIdentity:
-    """All that it takes to get the same vectors again.
+class OnnxEncoder(Encoder):
+    """A transformer, run by ONNX Runtime."""
 
-    `files` are the graph and what it needs, each with its digest. `output` is the graph's output
-    that is read, or empty for its first.
-    """
+    weight_files = ("onnx/model.onnx", "model.onnx")
 
-    name: str
-    revision: str | None
-    files: tuple[tuple[str, str], ...]
-    output: str
-    pooling: str
-
-
-class Encoder:
-    """Turns texts into vectors of length 1. Get one from `open_encoder`."""
-
-    def __init__(self, identity: EncoderIdentity) -> None:
-        self.identity = identity
-        self.name = identity.name
-        self._files = EncoderFiles(identity.name, identity.revision)
-        self._remembered: dict[str, np.ndarray] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return reopen_encoder, (self.identity,)
-
-    @contextmanager
-    def remembering(self) -> Iterator[None]:
-        """Encode no text twice inside the context."""
-        self._remembered = {}
-        try:
-            yield
-        finally:
-            self._remembered = None
-
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text."""
-        known = self._remembered
-        if known is None or not texts:
-            return self._encode(texts)
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        known.update(zip(new, self._encode(new), strict=True))
-        return np.array([known[text] for text in texts])
+    @classmethod
+    def _identity_of(cls, files: EncoderFiles) -> EncoderIdentity:
+        graph = files.first(*cls.weight_files)
+        needed = [graph, *files.external_data(graph), files.first("tokenizer.json")]
+        digests = tuple((file, files.digest(file)) for file in needed)
+        output = _output_of(files.name, _session_of(files, graph))
+        pooling = "mean" if output == "sentence_embedding" else _pooling_of(files)
+        return EncoderIdentity(files.name, files.revision, digests, output, pooling)
 
     @cached_property
     def _session(self) -> Any:
@@ -135,41 +102,6 @@ class Encoder:
         vectors = _POOLINGS[self.identity.pooling](output) if output.ndim == 3 else output
         lengths = np.linalg.norm(vectors.astype(np.float32), axis=1, keepdims=True)
         return vectors / np.maximum(lengths, 1e-12)
-
-
-def open_encoder(name: str) -> Encoder:
-    """The encoder in a folder, or the newest commit of that name on the Hugging Face hub."""
-    files = EncoderFiles(name)
-    graph = files.first(*_GRAPHS)
-    needed = [graph, *files.external_data(graph), files.first("tokenizer.json")]
-    digests = tuple((file, files.digest(file)) for file in needed)
-    output = _output_of(files.name, _session_of(files, graph))
-    pooling = "mean" if output == "sentence_embedding" else _pooling_of(files)
-    return _shared(EncoderIdentity(files.name, files.revision, digests, output, pooling))
-
-
-def reopen_encoder(identity: EncoderIdentity, name: str | None = None) -> Encoder:
-    """The very encoder that a model was trained with, perhaps under another `name`."""
-    is_same_name = name in (None, identity.name)
-    advice = "Give --encoder the folder where the model's encoder is now, or retrain."
-    try:
-        files = EncoderFiles(name or identity.name, identity.revision if is_same_name else None)
-        (graph, digest), *others = ((file, digest) for file, digest in identity.files)
-        if not graph or not is_same_name:
-            graph = files.first(*_GRAPHS)
-        wanted = ((graph, digest), *others)
-        changed = [file for file, digest in wanted if files.digest(file) != digest]
-    except KgtopicError as error:
-        raise KgtopicError(str(error).replace(WAY_OUT, advice)) from error
-    if changed:
-        raise KgtopicError(
-            f"The encoder {files.name} is not the one that the model was trained with: it "
-            f"differs in {listed(changed)}. {advice}"
-        )
-    return _shared(replace(identity, name=files.name, revision=files.revision, files=wanted))
-
-
-_shared = lru_cache(maxsize=2)(Encoder)
 
 
 def _session_of(files: EncoderFiles, graph: str) -> Any:

@@ -1,12 +1,44 @@
-"""The words view: Porter stems, without links, punctuation, numbers and stop words."""
+"""The views of words: Porter stems, without links, punctuation, numbers and stop words."""
 
 import numpy as np
 import Stemmer
 
 from kgtopic.arrays import numbered_keys
 from kgtopic.features.counts import Counts
+from kgtopic.features.inputs import Inputs, View
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.text.stop_words import is_stop_word
 from kgtopic.text.tokens import Tokens, text_keys
+
+
+class BagOfWords(View):
+    """The stems of a post. A hashtag or a handle is one word."""
+
+    def count(self, inputs: Inputs) -> Counts:
+        return Counts.stacked(inputs.by_batch(self._count_batch))
+
+    def keys(self, names: list[str], snapshot: Snapshot | None) -> np.ndarray:
+        return text_keys(names)
+
+    def _count_batch(self, batch: Inputs) -> Counts:
+        return word_counts(batch.tokens)
+
+
+class SplitWords(BagOfWords):
+    """The stems of a post, with hashtags and handles split into their words."""
+
+    def _count_batch(self, batch: Inputs) -> Counts:
+        return word_counts(batch.words.tokens)
+
+
+class Terms(BagOfWords):
+    """The stems of a post, without its hashtags and handles."""
+
+    def _count_batch(self, batch: Inputs) -> Counts:
+        return word_counts(batch.tokens, with_tags=False)
+
+
+WORDS, SPLIT_WORDS = BagOfWords("BoW"), SplitWords("split-words")
 
 
 def word_counts(tokens: Tokens, *, with_tags: bool = True) -> Counts:

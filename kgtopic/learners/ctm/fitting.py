@@ -6,39 +6,38 @@ import numpy as np
 import polars as pl
 
 from kgtopic import linear
+from kgtopic.errors import counted
 from kgtopic.features.inputs import Inputs
 from kgtopic.learners.ctm.calibration import Calibration
-from kgtopic.learners.ctm.learner import Ctm, tower_ids
+from kgtopic.learners.ctm.classifier import Ctm, tower_ids
 from kgtopic.learners.ctm.loop import Stage, class_weights, fine_tune
-from kgtopic.learners.ctm.network import StoredTransformer, Tower, device_named, torch
+from kgtopic.learners.ctm.network import Tower
 from kgtopic.learners.ctm.options import CtmOptions
-from kgtopic.learners.ctm.texts import ENTITY_VIEW, content_texts, view_texts, weak_labels
-from kgtopic.learners.targets import Recipe, Targets
-from kgtopic.models.model import fields_for
-from kgtopic.posts.reader import PostReader
+from kgtopic.learners.ctm.texts import ENTITY_VIEW, content_texts, part_texts
+from kgtopic.learners.learner import TrainingSet
 from kgtopic.posts.sampling import draws
+from kgtopic.pretrained import device_named, torch
 
 logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.1
-FEWEST_HELD_OUT = 30
+MIN_HELD_OUT = 30
 
 
-def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
+def fit_ctm(training: TrainingSet, options: CtmOptions) -> Ctm:
     """Fit on labelled posts and, where topics have `keywords`, on unlabelled ones."""
-    options = CtmOptions.of(recipe.options)
-    device = device_named(options.device)
-    weak, weak_truth, chatter = _by_rules(inputs, targets, recipe, options)
+    inputs, targets, device = training.inputs, training.targets, device_named(options.device)
+    chatter = _chatter(training)
     if len(chatter):
         inputs = inputs.with_posts(pl.concat([inputs.posts, chatter], how="diagonal"))
     truth = np.pad(targets.matrix, [(0, len(chatter)), (0, 0)])
-    views = [view for view in options.views if (view_texts(inputs, view) != "").any()]
+    views = [view for view in options.views if (part_texts(inputs, view) != "").any()]
     authors = _authors(inputs)
-    held_out = _held_out(authors, recipe.seed)
+    held_out = _held_out(authors, training.seed)
     train = np.flatnonzero(~held_out)
 
     with torch.random.fork_rng([]):
-        torch.manual_seed(recipe.seed)
+        torch.manual_seed(training.seed)
         encoders = {"content": options.encoder, "author": options.author_encoder or options.encoder}
         towers = {
             name: Tower.pretrained(encoder, truth.shape[1], options.max_length)
@@ -55,14 +54,15 @@ def fit_ctm(inputs: Inputs, targets: Targets, recipe: Recipe) -> Ctm:
         towers = {name: towers[name] for name in starts}
         for name, tower in towers.items():
             tower.head.bias.data = starts[name].clone()
-        if len(weak):
+        if training.weak and len(training.weak[0]):
+            weak, weak_truth = training.weak
             separator = towers["content"].separator
-            texts = content_texts(inputs.with_posts(weak), views, separator)
+            texts = content_texts(weak, views, separator)
             weak_ids = towers["content"].token_ids(texts)
             stages.insert(
                 0, Stage("rules", "content", weak_ids, weak_truth, options.pretraining_epochs)
             )
-        fine_tune(torch.nn.ModuleDict(towers).to(device), stages, options, recipe.seed)
+        fine_tune(torch.nn.ModuleDict(towers).to(device), stages, options, training.seed)
     if "author" in towers:
         # It adds only what an author changes: the topics' shares are in the other tower's logits.
         towers["author"].head.bias.data -= starts["author"].to(device)
@@ -81,12 +81,12 @@ def _calibrated(
         for parameter in towers[name].head.parameters():
             parameter.data *= slope / scale
     return Ctm(
-        {name: StoredTransformer.of(towers[name]) for name in calibration.slopes},
-        [view for view in views if view != "author" or view in calibration.slopes],
-        scale,
-        scale * unweighting + calibration.shift,
-        calibration.threshold,
-        ENTITY_VIEW,
+        stored={name: towers[name].stored() for name in calibration.slopes},
+        read_views=[view for view in views if view != "author" or view in calibration.slopes],
+        scale=scale,
+        biases=scale * unweighting + calibration.shift,
+        threshold=calibration.threshold,
+        entities=ENTITY_VIEW,
     )
 
 
@@ -109,42 +109,28 @@ def _starting_logits(truth: np.ndarray) -> torch.Tensor:
     return torch.tensor(linear.log_odds(shares) + np.log(class_weights(truth)), dtype=torch.float32)
 
 
-def _by_rules(
-    inputs: Inputs, targets: Targets, recipe: Recipe, options: CtmOptions
-) -> tuple[pl.DataFrame, np.ndarray, pl.DataFrame]:
-    """Unlabelled posts that trigger a rule, their weak labels, and the rest: chatter."""
-    pool = recipe.unlabelled
-    if options.unlabelled:
-        pool = pl.concat(
-            [pool, PostReader(options.unlabelled).table(fields_for("ctm")).filter("usable")],
-            how="diagonal",
-        )
-    if pool.is_empty() or not any(
-        topic.keywords or topic.hashtags for topic in recipe.topics.values()
-    ):
+def _chatter(training: TrainingSet) -> pl.DataFrame:
+    """Posts that trigger no rule. More than there are labelled ones would drown rare topics."""
+    pool = training.unlabelled.posts if training.unlabelled else pl.DataFrame()
+    if not training.weak:
         if len(pool):
             logger.warning(
-                "Left out %s unlabelled posts: no topic has `keywords` to sort them by.",
-                f"{len(pool):,}",
+                "Left out %s: no topic has `keywords` to sort them by.",
+                counted(len(pool), "unlabelled post"),
             )
-        return pool.clear(), np.zeros(0), pool.clear()
-    truth = weak_labels(pool["text"], recipe.topics, targets.topics)
-    is_weak = truth.sum(axis=1) > 0
-    # More chatter than labelled posts would drown the rare topics.
-    chatter = pool.filter(~is_weak).sample(
-        min(len(inputs), int((~is_weak).sum())), seed=recipe.seed
-    )
+        return pool.clear()
+    chatter = pool.sample(min(len(training.inputs), len(pool)), seed=training.seed)
     logger.info(
-        "The keywords give %s weakly labelled posts, and %s of chatter.",
-        f"{is_weak.sum():,}",
+        "The keywords give %s, and %s of chatter.",
+        counted(len(training.weak[0]), "weakly labelled post"),
         f"{len(chatter):,}",
     )
-    return pool.filter(is_weak), truth[is_weak], chatter
+    return chatter
 
 
 def _authors(inputs: Inputs) -> pl.Series:
     """Who wrote each post: by handle, else by name and bio; else each text has its own author."""
-    described = view_texts(inputs, "author").replace("", None)
+    described = part_texts(inputs, "author").replace("", None)
     handle = pl.col("author").str.to_lowercase()
     return inputs.posts.select(pl.coalesce(handle, described, "text")).to_series()
 
@@ -152,4 +138,4 @@ def _authors(inputs: Inputs) -> pl.Series:
 def _held_out(authors: pl.Series, seed: int) -> np.ndarray:
     """The posts of a tenth of the authors, which calibrate and are not trained on; or none."""
     held_out = (draws(authors, seed) < HELD_OUT_SHARE).to_numpy()
-    return held_out & (FEWEST_HELD_OUT <= held_out.sum() < len(authors) / 2)
+    return held_out & (MIN_HELD_OUT <= held_out.sum() < len(authors) / 2)

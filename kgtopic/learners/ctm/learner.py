@@ -1,63 +1,33 @@
-"""A fitted CTM."""
+"""CTM as a learner. PyTorch is imported only to fit or to score."""
 
-import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
 
-import numpy as np
-
-from kgtopic.features.inputs import Inputs
-from kgtopic.learners.ctm.network import StoredTransformer, Tower
-from kgtopic.learners.ctm.texts import EntityView, content_texts, view_texts
-from kgtopic.linear import probabilities
-
-# PyTorch uses every core for one batch, so batches take turns.
-_turn = threading.Lock()
-_ENTITIES_OF_FORMAT_1 = EntityView(threshold=0.4, most=3, length=150)
+from kgtopic import defaults
+from kgtopic.errors import KgtopicError
+from kgtopic.learners.ctm.classifier import Ctm
+from kgtopic.learners.ctm.options import CtmOptions
+from kgtopic.learners.learner import Learner, Need, TrainingSet
 
 
-def tower_ids(
-    towers: Mapping[str, Tower], inputs: Inputs, views: Sequence[str], entities: EntityView
-) -> dict[str, list[list[int]]]:
-    """The tokens that each tower reads of each post."""
-    return {
-        name: tower.token_ids(
-            view_texts(inputs, "author").to_list()
-            if name == "author"
-            else content_texts(inputs, views, tower.separator, entities)
-        )
-        for name, tower in towers.items()
-    }
+class CtmLearner(Learner):
+    """Fine-tunes transformers of its own, so it needs no sentence encoder."""
 
+    graph = Need.OPTIONAL
+    fields = ("author", "link_title", "link_description", "media", "author_name", "author_bio")
+    options = tuple(option.name for option in dataclasses.fields(CtmOptions))
+    uses_unlabelled = is_always_multilabel = True
 
-@dataclass(frozen=True)
-class Ctm:
-    """The `content` tower and perhaps an `author` tower, whose logits are added and calibrated."""
+    def configure(self, *, graph: bool, encoder: str | None, options: Mapping[str, Any]) -> Self:
+        if not encoder:
+            raise KgtopicError("The model ctm cannot do without an encoder.")
+        named = {} if encoder == defaults.AUTO else {"encoder": encoder}
+        self._options = CtmOptions.of(named | dict(options))
+        self.unlabelled_file = self._options.unlabelled
+        return self
 
-    stored: dict[str, StoredTransformer]
-    read_views: list[str]
-    scale: float
-    biases: np.ndarray
-    threshold: float
-    entities: EntityView = _ENTITIES_OF_FORMAT_1
+    def fit(self, training: TrainingSet) -> Ctm:
+        from kgtopic.learners.ctm.fitting import fit_ctm
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Ctm, tuple(getattr(self, field.name) for field in fields(self))
-
-    @property
-    def views(self) -> list[str]:
-        """It reads text, and counts no features."""
-        return []
-
-    def scores(self, inputs: Inputs) -> np.ndarray:
-        """A (posts x topics) matrix of probabilities."""
-        with _turn:
-            ids = tower_ids(self._towers, inputs, self.read_views, self.entities)
-            logits = sum(tower.logits(ids[name]) for name, tower in self._towers.items())
-        return probabilities(self.scale * logits + self.biases, is_exclusive=False)
-
-    @cached_property
-    def _towers(self) -> dict[str, Tower]:
-        return {name: stored.tower() for name, stored in self.stored.items()}
+        return fit_ctm(training, self._options)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-import torch
 
 from kgtopic import progress
 from kgtopic.archive import Format
 from kgtopic.learners.ctm.network import Tower
 from kgtopic.learners.ctm.options import CtmOptions
+from kgtopic.pretrained import torch
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +112,9 @@ class _Checkpoint:
     ) -> None:
         self._path = Path(options.checkpoint) if options.checkpoint else None
         self._towers, self._optimiser, self._saved_at = towers, optimiser, time.monotonic()
-        digest = hashlib.sha256(repr((replace(options, device="", checkpoint=""), seed)).encode())
+        digest = hashlib.sha256(
+            repr((replace(options, device=None, checkpoint=None), seed)).encode()
+        )
         for stage in stages:
             digest.update(repr(stage.ids).encode() + stage.truth.tobytes())
         self._run = digest.hexdigest()

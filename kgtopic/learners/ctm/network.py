@@ -1,22 +1,14 @@
-"""A transformer with a linear head, and how a model file holds one."""
+"""A transformer with a linear head."""
 
 import json
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from kgtopic.errors import KgtopicError, missing_extra
-
-try:
-    import torch
-    import transformers
-    from tokenizers import Tokenizer
-except ImportError as error:
-    raise missing_extra("ctm", "Running a transformer, for CTM or for images,") from error
+from kgtopic.learners.ctm.stored import StoredTransformer
+from kgtopic.pretrained import device_named, loading, torch, transformers
 
 _POSTS_AT_ONCE = 64
 
@@ -45,6 +37,27 @@ class Tower(torch.nn.Module):
             min(max_length, getattr(encoder.config, "max_position_embeddings", 512) - 2)
         )
         return cls(encoder, tokenizer, wrapped.sep_token or "|", topics)
+
+    @classmethod
+    def restored(cls, stored: StoredTransformer) -> "Tower":
+        """From a model file, on the best device here."""
+        config = transformers.AutoConfig.for_model(**json.loads(stored.config))
+        with torch.random.fork_rng([]):
+            encoder = transformers.AutoModel.from_config(config)
+            tokenizer = Tokenizer.from_str(stored.tokenizer)
+            tower = cls(encoder, tokenizer, stored.separator, len(stored.weights["head.bias"]))
+        weights = {name: torch.tensor(array) for name, array in stored.weights.items()}
+        tower.load_state_dict({"attention": tower.attention.data} | weights)
+        return tower.to(device_named())
+
+    def stored(self) -> StoredTransformer:
+        """A copy for a model file."""
+        return StoredTransformer(
+            config=self.encoder.config.to_json_string(use_diff=False),
+            tokenizer=self.tokenizer.to_str(),
+            separator=self.separator,
+            weights={name: part.cpu().numpy().copy() for name, part in self.state_dict().items()},
+        )
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's tokens; none for an empty text."""
@@ -76,73 +89,3 @@ class Tower(torch.nn.Module):
             batch = order[start : start + _POSTS_AT_ONCE]
             logits[batch] = self([ids[at] for at in batch]).cpu().numpy()
         return logits
-
-
-@dataclass(frozen=True)
-class StoredTransformer:
-    """A tower as JSON and arrays, from which it is rebuilt with no download."""
-
-    config: str
-    tokenizer: str
-    separator: str
-    weights: dict[str, np.ndarray]
-
-    @classmethod
-    def of(cls, tower: Tower) -> "StoredTransformer":
-        """Copy a tower."""
-        weights = {name: tensor.cpu().numpy().copy() for name, tensor in tower.state_dict().items()}
-        return cls(
-            tower.encoder.config.to_json_string(use_diff=False),
-            tower.tokenizer.to_str(),
-            tower.separator,
-            weights,
-        )
-
-    def tower(self) -> Tower:
-        """The tower, on the best device here."""
-        config = transformers.AutoConfig.for_model(**json.loads(self.config))
-        with torch.random.fork_rng([]):
-            encoder = transformers.AutoModel.from_config(config)
-            tower = Tower(
-                encoder,
-                Tokenizer.from_str(self.tokenizer),
-                self.separator,
-                len(self.weights["head.bias"]),
-            )
-        stored = {name: torch.tensor(array) for name, array in self.weights.items()}
-        tower.load_state_dict({"attention": tower.attention.data} | stored)
-        return tower.to(device_named(""))
-
-
-def device_named(name: str) -> torch.device:
-    """The device asked for; by default a GPU, if there is one."""
-    try:
-        device = torch.device(
-            name or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        )
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise KgtopicError(f"Cannot use the device {name}: {str(error).splitlines()[0]}") from error
-    return device
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Load a pretrained model without the library's reports, and with one message if that fails."""
-    logs = transformers.utils.logging
-    verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
-    logs.set_verbosity_error()
-    logs.disable_progress_bar()
-    logging.getLogger(__name__).info(
-        "Loading %s, which is downloaded if this is its first use.", name
-    )
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise KgtopicError(
-            f"Cannot load {name} from the hub or from a folder: {str(error).splitlines()[0]}"
-        ) from error
-    finally:
-        logs.set_verbosity(verbosity)
-        if had_bars:
-            logs.enable_progress_bar()

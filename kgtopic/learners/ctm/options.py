@@ -8,7 +8,16 @@ from typing import Any
 from kgtopic.errors import KgtopicError, listed, missing_extra
 from kgtopic.topics import known_keys
 
-VIEWS = ("link", "media", "entities", "author")
+# The parts of a post that CTM may read besides its text. Its paper calls them views.
+PARTS = ("link", "media", "entities", "author")
+
+_MINIMUMS = {
+    "epochs": 1,
+    "pretraining_epochs": 0,
+    "batch_size": 1,
+    "max_length": 1,
+    "learning_rate": 0.0,
+}
 
 
 @dataclass(frozen=True)
@@ -16,16 +25,16 @@ class CtmOptions:
     """`views` are those besides the text. `learning_rate` is by default 0.04 / hidden size."""
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    author_encoder: str = ""
-    views: tuple[str, ...] = VIEWS
+    author_encoder: str | None = None
+    views: tuple[str, ...] = PARTS
     epochs: int = 4
     pretraining_epochs: int = 1
     batch_size: int = 32
-    learning_rate: float = 0.0
+    learning_rate: float | None = None
     max_length: int = 192
-    device: str = ""
-    unlabelled: str = ""
-    checkpoint: str = ""
+    device: str | None = None
+    unlabelled: str | None = None
+    checkpoint: str | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "CtmOptions":
@@ -34,24 +43,21 @@ class CtmOptions:
             raise missing_extra("ctm", "The model ctm")
         values = known_keys(given, [field.name for field in fields(cls)], "The model ctm")
         for name, value in values.items():
-            default = getattr(cls, name)
             if name == "views":
                 values[name] = _views(value)
-            elif isinstance(default, str):
-                values[name] = str(value or "")
-            elif type(value) not in (int, type(default)) or value < (
-                name in ("epochs", "batch_size", "max_length")
-            ):
+            elif name not in _MINIMUMS:
+                values[name] = str(value) if value else getattr(cls, name)
+            elif type(value) not in (int, type(_MINIMUMS[name])) or value < _MINIMUMS[name]:
                 raise KgtopicError(
-                    f"The option {name} is a number, by default {default}; not {value!r}."
+                    f"The option {name} is a number, at least {_MINIMUMS[name]}; not {value!r}."
                 )
         return cls(**values)
 
 
 def _views(value: Any) -> tuple[str, ...]:
     names = value.replace(",", " ").split() if isinstance(value, str) else list(map(str, value))
-    if unknown := set(names) - {"text", *VIEWS}:
+    if unknown := set(names) - {"text", *PARTS}:
         raise KgtopicError(
-            f"CTM has no view {listed(sorted(unknown))}. Its views are text, {listed(VIEWS)}."
+            f"CTM has no view {listed(sorted(unknown))}. Its views are text, {listed(PARTS)}."
         )
-    return tuple(view for view in VIEWS if view in names)
+    return tuple(view for view in PARTS if view in names)

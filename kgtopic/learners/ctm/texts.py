@@ -1,22 +1,19 @@
-"""What CTM's two encoders read, and the weak labels of its keyword rules."""
+"""What CTM's two encoders read."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.descriptions import described
 from kgtopic.posts.cells import items_of
 from kgtopic.posts.media import is_file_name
-from kgtopic.topics import Topic
+from kgtopic.records import record
 
 LINK_DESCRIPTION_LENGTH = 100
 
 
-@dataclass(frozen=True)
+@record("EntityView")
 class EntityView:
     """The `most` surest entities that score `threshold`, each in `length` characters."""
 
@@ -29,7 +26,7 @@ class EntityView:
 ENTITY_VIEW = EntityView(threshold=0.2, most=4, length=80)
 
 
-def view_texts(inputs: Inputs, view: str, entities: EntityView = ENTITY_VIEW) -> pl.Series:
+def part_texts(inputs: Inputs, view: str, entities: EntityView = ENTITY_VIEW) -> pl.Series:
     """Each post's text in one view, in lower case; empty where the post lacks the view."""
     if view == "entities":
         texts = _entity_descriptions(inputs, entities)
@@ -62,20 +59,8 @@ def content_texts(
     inputs: Inputs, views: Sequence[str], separator: str, entities: EntityView = ENTITY_VIEW
 ) -> list[str]:
     """The text, and after separators the link, the media and the entities."""
-    columns = [view_texts(inputs, view, entities) for view in ("text", *views) if view != "author"]
+    columns = [part_texts(inputs, view, entities) for view in ("text", *views) if view != "author"]
     return [f" {separator} ".join(parts) for parts in zip(*columns, strict=True)]
-
-
-def weak_labels(texts: pl.Series, topics: Mapping[str, Topic], labels: Sequence[str]) -> np.ndarray:
-    """Whether each text has, as whole words, a keyword or a hashtag of each topic."""
-    matrix = np.zeros((len(texts), len(labels)), bool)
-    for label, topic in topics.items():
-        if words := [*topic.keywords, *(f"#{hashtag}" for hashtag in topic.hashtags)]:
-            either = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", word) for word in words)
-            matrix[:, labels.index(label)] = texts.str.contains(
-                rf"(?i)(?:^|\W)(?:{either})(?:\W|$)"
-            ).to_numpy()
-    return matrix
 
 
 def _entity_descriptions(inputs: Inputs, view: EntityView) -> pl.Series:

@@ -18,7 +18,7 @@ from kgtopic.errors import listed
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.builder.forms import name_rows
 from kgtopic.snapshot.builder.link_counts import AnchorCounter, LinkCounter
-from kgtopic.snapshot.embedded import LONGEST_DESCRIPTION
+from kgtopic.snapshot.interface import LONGEST_DESCRIPTION
 from kgtopic.snapshot.names import Source
 from kgtopic.snapshot.tables import StringsWriter
 from kgtopic.sources import files, triples

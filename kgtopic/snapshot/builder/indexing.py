@@ -13,7 +13,7 @@ from kgtopic.snapshot.builder import forms
 from kgtopic.snapshot.builder.facts import Facts
 from kgtopic.snapshot.builder.graph import Pages, renumbered
 from kgtopic.snapshot.builder.word_uses import word_use_arrays
-from kgtopic.snapshot.names import MOST_CANDIDATES, Casing, Kind, Source, relation_keys
+from kgtopic.snapshot.names import MAX_CANDIDATES, Casing, Kind, Source, relation_keys
 from kgtopic.snapshot.tables import IdLists, KeyFilter, Strings, parts_of
 from kgtopic.sources.iris import DBO
 from kgtopic.text.tokens import text_keys
@@ -175,7 +175,7 @@ def _candidate_arrays(
             share=pl.col("uses") / pl.col("uses").sum().over("key").clip(1),
         )
         .sort("key", ~is_direct, -pl.col("share"), "standing", "entity")
-        .filter(pl.int_range(pl.len()).over("key") < MOST_CANDIDATES)
+        .filter(pl.int_range(pl.len()).over("key") < MAX_CANDIDATES)
         .drop("standing")
     )
     alone = rows.filter(is_alone).with_columns(share=(pl.col("uses") > 0).cast(pl.Float64))

@@ -17,7 +17,8 @@ from kgtopic.snapshot import store
 from kgtopic.snapshot.builder.facts import Facts
 from kgtopic.snapshot.builder.graph import Pages, classify_pages, entity_arrays, graph_arrays
 from kgtopic.snapshot.builder.indexing import index_arrays
-from kgtopic.snapshot.embedded import FORMAT, Snapshot
+from kgtopic.snapshot.embedded import EmbeddedSnapshot
+from kgtopic.snapshot.interface import FORMAT, Snapshot
 from kgtopic.snapshot.tables import under
 from kgtopic.sources.catalogue import release_date, releases
 from kgtopic.sources.files import find_sources, may_hold_labels
@@ -58,7 +59,7 @@ def load_dump(
     header, arrays = compile_dump(files)
     with store.writing():
         FORMAT.write(path, header | {"name": name, "date": str(day)}, arrays)
-        return Snapshot(path)
+        return EmbeddedSnapshot(path)
 
 
 def compile_dump(files: Sequence[Path]) -> tuple[Header, Arrays]:

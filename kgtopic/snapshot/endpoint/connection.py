@@ -1,29 +1,26 @@
 """Talking to a SPARQL endpoint: whole answers, or an error with the endpoint and the status."""
 
-import http.client
+import ast
+import io
 import json
 import os
 import threading
-import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, cast
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import polars as pl
 from SPARQLWrapper import CSV, JSON, POST, SELECT, SPARQLWrapper
+from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from kgtopic.errors import KgtopicError
+from kgtopic.retries import NETWORK_ERRORS, Result, retried
 from kgtopic.snapshot.endpoint.queries import Query, load_query
 
-if TYPE_CHECKING:
-    from kgtopic.snapshot.embedded import Snapshot
-
-Result = TypeVar("Result")
 # A solution as SPARQL's JSON results have it: a term for each bound variable.
 Solution = dict[str, dict[str, str]]
 
@@ -31,8 +28,7 @@ GRAPH_PREFIX = "urn:kgtopic:dump:"
 USER, PASSWORD = "KGTOPIC_ENDPOINT_USER", "KGTOPIC_ENDPOINT_PASSWORD"
 PAGE_ROWS = 200_000
 TIMEOUT_SECONDS = 900
-PAUSES = (0.5, 2, 8)
-_WORTH_RETRYING = (408, 429, 502, 503, 504)
+_MEDIA_TYPES = {CSV: "text/csv", JSON: "application/sparql-results+json"}
 
 
 @dataclass(frozen=True)
@@ -43,21 +39,8 @@ class Answer:
     solutions: list[Solution]
 
 
-class _Wrapper(SPARQLWrapper):
-    """Sends through an opener of our own: SPARQLWrapper would install its for the whole program."""
-
-    opener: urllib.request.OpenerDirector
-
-    def _query(self) -> tuple[Any, str]:
-        return self.opener.open(self._createRequest(), timeout=TIMEOUT_SECONDS), self.returnFormat
-
-
-class Endpoint:
-    """A SPARQL endpoint with one named graph for each dump. Pass it, or `open(name)`, as a `dump`.
-
-    `named_graph` is the graph of a dump that `dump push` did not load. Credentials come from
-    `$KGTOPIC_ENDPOINT_USER` and `$KGTOPIC_ENDPOINT_PASSWORD`.
-    """
+class Connection:
+    """A SPARQL endpoint with one named graph for each dump."""
 
     def __init__(self, address: str, *, named_graph: str | None = None) -> None:
         if "@" in address:
@@ -81,7 +64,7 @@ class Endpoint:
         return f"Endpoint({str(self)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Endpoint, (self.address,), {"named_graph": self.named_graph}
+        return type(self), (self.address,), {"named_graph": self.named_graph}
 
     def graph_of(self, dump: str) -> str:
         """The IRI of a dump's graph."""
@@ -91,27 +74,9 @@ class Endpoint:
         """The `graph`, `name`, `date` and time `pushed` of each dump; no time if unfinished."""
         return self.table(load_query("dump-list")).to_dicts()
 
-    def dates(self) -> dict[str, date]:
-        """The date of each pushed dump, by name."""
-        rows = [
-            row
-            for row in self.pushed()
-            if row["pushed"] and row["graph"] == self.graph_of(row["name"])
-        ]
-        return {
-            row["name"]: date.fromisoformat(row["date"][:10])
-            for row in sorted(rows, key=lambda row: row["date"])
-        }
-
     def size(self, graph: str) -> int:
         """How many triples a graph has."""
         return int(self.table(load_query("dump-size"), graph).item())
-
-    def open(self, name: str) -> "Snapshot":
-        """The snapshot of a dump. Its name index is exported on first use, and kept."""
-        from kgtopic.snapshot.endpoint.snapshot import open_on_endpoint
-
-        return open_on_endpoint(self, name)
 
     def answer(self, query: Query, graph: str | None = None) -> Answer:
         """Every solution of a query as RDF terms, with `graph` as its default graph."""
@@ -176,14 +141,28 @@ class Endpoint:
         return self._per_thread.opener
 
     def _response(self, text: str, graph: str | None, syntax: str = JSON) -> Any:
-        wrapper = _Wrapper(self.address, returnFormat=syntax, defaultGraph=graph, agent="kgtopic")
-        wrapper.opener = self._opener
+        if os.environ.get(USER):
+            # For a digest login, SPARQLWrapper would install an opener for the whole program.
+            form = {"query": text} | ({"default-graph-uri": graph} if graph else {})
+            headers = {"Accept": _MEDIA_TYPES[syntax], "User-Agent": "kgtopic"}
+            request = urllib.request.Request(self.address, urlencode(form).encode(), headers)
+            return self._opener.open(request, timeout=TIMEOUT_SECONDS)
+        wrapper = SPARQLWrapper(
+            self.address, returnFormat=syntax, defaultGraph=graph, agent="kgtopic"
+        )
+        wrapper.setTimeout(TIMEOUT_SECONDS)
         wrapper.setMethod(POST)
         wrapper.setOnlyConneg(True)
         wrapper.setQuery(text)
         # It guesses the type from the text, and takes the word `added` in a comment for an update.
         wrapper.queryType = SELECT
-        return wrapper.query().response
+        try:
+            return wrapper.query().response
+        except SPARQLWrapperException as error:
+            # It has moved the body of the HTTP error into its own message.
+            cause = cast(HTTPError, error.__context__)
+            body = io.BytesIO(ast.literal_eval(str(error).partition("Response:\n")[2] or "b''"))
+            raise HTTPError(self.address, cause.code, cause.reason, cause.headers, body) from error
 
     def _whole(self, query: Query, graph: str | None, syntax: str) -> pl.DataFrame:
         first, is_cut = self._ask(query.text, graph, syntax)
@@ -219,26 +198,22 @@ class Endpoint:
         return self._retried(ask, self.address)
 
     def _retried(self, attempt: Callable[[], Result], address: str) -> Result:
-        for pause in (*PAUSES, None):
-            try:
-                return attempt()
-            except HTTPError as error:
-                problem = _described(error)
-                wait = error.headers.get("Retry-After", "") if error.headers else ""
-                pause = min(int(wait), 60) if pause and wait.isdigit() else pause
-                is_final = error.code not in _WORTH_RETRYING
-            except (OSError, http.client.HTTPException) as error:
-                reason = getattr(error, "reason", error)
-                problem, is_final = (
-                    str(reason),
-                    isinstance(reason, ConnectionRefusedError | TimeoutError),
-                )
-            if is_final or pause is None:
-                break
-            time.sleep(pause)
+        try:
+            return retried(attempt, _may_pass)
+        except HTTPError as error:
+            problem = _described(error)
+        except NETWORK_ERRORS as error:
+            problem = str(getattr(error, "reason", error))
         secret = os.environ.get(PASSWORD)
         problem = problem.replace(secret, "***") if secret else problem
         raise KgtopicError(f"{address.partition('?')[0]} failed: {problem}")
+
+
+def _may_pass(error: BaseException) -> bool:
+    # Servers answer a faulty query with 500, and a query that ran out of time would again.
+    if isinstance(error, HTTPError):
+        return error.code in (408, 429, 502, 503, 504)
+    return not isinstance(getattr(error, "reason", error), ConnectionRefusedError | TimeoutError)
 
 
 def _solutions(body: bytes, content_type: str, syntax: str) -> pl.DataFrame:

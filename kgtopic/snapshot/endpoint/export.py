@@ -14,7 +14,7 @@ from kgtopic.errors import KgtopicError
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.builder.facts import role_of
 from kgtopic.snapshot.builder.loading import NoLabelsError, compile_dump
-from kgtopic.snapshot.endpoint.connection import Endpoint
+from kgtopic.snapshot.endpoint.connection import Connection
 from kgtopic.snapshot.endpoint.queries import load_query
 from kgtopic.sources.canonical import canonical_iris
 
@@ -32,7 +32,7 @@ class Export:
     spells_twice: bool
 
 
-def export_graph(endpoint: Endpoint, graph: str, folder: Path) -> Export:
+def export_graph(endpoint: Connection, graph: str, folder: Path) -> Export:
     """Read every triple that a snapshot uses, a predicate at a time."""
     counted = endpoint.table(load_query("dump-predicates"), graph)
     sizes = {

@@ -15,8 +15,8 @@ from rdflib import Literal, URIRef
 
 from kgtopic.arrays import distinct
 from kgtopic.errors import KgtopicError
-from kgtopic.snapshot.embedded import Snapshot
-from kgtopic.snapshot.endpoint.connection import Endpoint
+from kgtopic.snapshot.endpoint.connection import Connection
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.sources.canonical import canonical_triples, lines_of
 from kgtopic.sources.iris import full
 
@@ -34,7 +34,7 @@ class BulkFolder:
     on_server: str | None = None
 
 
-def push_dump(snapshot: Snapshot, endpoint: Endpoint, bulk: BulkFolder | None = None) -> int:
+def push_dump(snapshot: Snapshot, endpoint: Connection, bulk: BulkFolder | None = None) -> int:
     """Load the triples with canonical IRIs, in place of an earlier push; return their number."""
     graph = endpoint.graph_of(snapshot.name)
     if not re.fullmatch(r'[a-z]+:[^\x00-\x20<>"{}|\\^`]+', graph):
@@ -110,26 +110,26 @@ class _Tally:
         return tuple(len(distinct(np.concatenate(hashes))) for hashes in self._hashes)
 
 
-def _service(endpoint: Endpoint, on_virtuoso: str, on_fuseki: str) -> str:
+def _service(endpoint: Connection, on_virtuoso: str, on_fuseki: str) -> str:
     base = re.sub(r"/(?:sparql(?:-auth)?|query)?/?$", "", endpoint.address)
     return f"{base}/{on_virtuoso if endpoint.is_virtuoso else on_fuseki}"
 
 
-def _update(endpoint: Endpoint, text: str) -> None:
+def _update(endpoint: Connection, text: str) -> None:
     field = "query" if endpoint.is_virtuoso else "update"
     endpoint.send(
         _service(endpoint, "sparql-auth", "update"), urlencode({field: text}).encode(), _FORM
     )
 
 
-def _clear(endpoint: Endpoint, graph: str) -> None:
+def _clear(endpoint: Connection, graph: str) -> None:
     # Committing row by row keeps Virtuoso's transaction within its limit.
     _update(
         endpoint, f"{'DEFINE sql:log-enable 3 ' * endpoint.is_virtuoso}CLEAR SILENT GRAPH <{graph}>"
     )
 
 
-def _upload(endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame]) -> None:
+def _upload(endpoint: Connection, graph: str, batches: Iterator[pl.DataFrame]) -> None:
     """By the Graph Store Protocol, which hands each part to the server's own parser."""
     address = (
         f"{_service(endpoint, 'sparql-graph-crud-auth', 'data')}?{urlencode({'graph': graph})}"
@@ -148,7 +148,7 @@ def _upload(endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame]) -> 
 
 
 def _bulk_load(
-    endpoint: Endpoint, graph: str, batches: Iterator[pl.DataFrame], bulk: BulkFolder
+    endpoint: Connection, graph: str, batches: Iterator[pl.DataFrame], bulk: BulkFolder
 ) -> None:
     path = bulk.here / f"kgtopic-{secrets.token_hex(8)}.nt.gz"
     on_server = (

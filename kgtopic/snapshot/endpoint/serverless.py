@@ -8,11 +8,11 @@ from pathlib import Path
 import pyoxigraph
 from filelock import FileLock
 
-from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX, Answer
 from kgtopic.snapshot.endpoint.pushing import record_update
 from kgtopic.snapshot.endpoint.queries import Query
 from kgtopic.snapshot.home import triple_stores
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.sources.canonical import canonical_triples, lines_of
 
 

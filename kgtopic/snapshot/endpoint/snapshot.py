@@ -22,10 +22,11 @@ from scipy.sparse import csr_array
 from kgtopic.arrays import distinct, offsets_of
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import whole_file
-from kgtopic.snapshot.embedded import FORMAT, LONGEST_DESCRIPTION, Roots, Snapshot
-from kgtopic.snapshot.endpoint.connection import Endpoint
+from kgtopic.snapshot.embedded import EmbeddedSnapshot
+from kgtopic.snapshot.endpoint.connection import Connection
 from kgtopic.snapshot.endpoint.queries import load_query
 from kgtopic.snapshot.home import snapshot_folder
+from kgtopic.snapshot.interface import FORMAT, LONGEST_DESCRIPTION, Facet, Roots, Snapshot
 from kgtopic.snapshot.store import snapshot_path
 from kgtopic.sources.catalogue import release_date
 from kgtopic.sources.iris import canonical, full
@@ -33,18 +34,18 @@ from kgtopic.sources.iris import canonical, full
 logger = logging.getLogger(__name__)
 
 BATCH_VALUES = 500
-MOST_ANSWERS_KEPT = 5000
+MAX_ANSWERS_KEPT = 5000
 QUERY_DEPTH = 2
-_MOST_REMEMBERED = 500_000
+_MAX_REMEMBERED = 500_000
 _FEATURE_QUERIES = {
-    "Cls": ("entity-classes", "class"),
-    "Cat": ("entity-categories", "category"),
-    "Prop": ("entity-properties", "property"),
+    Facet.CLASS: ("entity-classes", "class"),
+    Facet.CATEGORY: ("entity-categories", "category"),
+    Facet.PROPERTY: ("entity-properties", "property"),
 }
 _WEIGHT_QUERIES = {
-    "Cls": "weights-classes",
-    "Cat": "weights-categories",
-    "Prop": "weights-properties",
+    Facet.CLASS: "weights-classes",
+    Facet.CATEGORY: "weights-categories",
+    Facet.PROPERTY: "weights-properties",
 }
 # The arrays that hold what the endpoint is asked for.
 _ASKED = (
@@ -60,9 +61,9 @@ Row = dict[str, str]
 
 
 class EndpointSnapshot(Snapshot):
-    """Has the embedded snapshot's ids and name index, and asks the endpoint for the rest."""
+    """Finds names in an index on this machine, and asks the endpoint for all facts."""
 
-    def __init__(self, folder: Path, name: str, endpoint: Endpoint, graph: str) -> None:
+    def __init__(self, folder: Path, name: str, endpoint: Connection, graph: str) -> None:
         super().__init__(folder / "names.snapshot", name)
         self._folder, self._endpoint, self._graph = folder, endpoint, graph
         self._spellings = pl.read_parquet(folder / "spellings.parquet")
@@ -71,49 +72,48 @@ class EndpointSnapshot(Snapshot):
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopened, (self._endpoint.address, self._endpoint.named_graph, self.name)
 
-    def features(self, view: str, entities: np.ndarray) -> csr_array:
-        """An (entities x features) matrix with a 1 for each feature that an entity has."""
-        if view == "Res":
-            return super().features(view, entities)
-        query, column = _FEATURE_QUERIES[view]
-        return self._related(query, ("entity", "Res"), entities, (column, view))
+    def _facts(self, facet: Facet, entities: np.ndarray) -> csr_array:
+        query, column = _FEATURE_QUERIES[facet]
+        return self._related(query, ("entity", Facet.ENTITY), entities, (column, facet))
 
     def parents(self, categories: np.ndarray) -> csr_array:
-        """A (categories x all categories) matrix with a 1 for each `skos:broader` category."""
-        return self._related("category-parents", ("category", "Cat"), categories, ("parent", "Cat"))
+        return self._related(
+            "category-parents", ("category", Facet.CATEGORY), categories, ("parent", Facet.CATEGORY)
+        )
 
     def topic_categories(self, roots: Roots) -> np.ndarray:
-        """The root categories, and those up to `roots.depth` steps below them."""
         found = frontier = distinct(np.array(roots.categories, np.int64))
         for done in range(0, roots.depth, QUERY_DEPTH):
             depth = min(roots.depth - done, QUERY_DEPTH)
             rows = list(
-                self._batched("topic-categories", "root", self.iris("Cat", frontier), depth=depth)
+                self._batched(
+                    "topic-categories", "root", self.iris(Facet.CATEGORY, frontier), depth=depth
+                )
             )
-            frontier = np.setdiff1d(self._ids("Cat", rows, "category"), np.append(found, -1))
+            frontier = np.setdiff1d(
+                self._ids(Facet.CATEGORY, rows, "category"), np.append(found, -1)
+            )
             found = np.union1d(found, frontier)
             if not len(frontier):
                 break
         return found
 
     def topic_entities(self, roots: Roots) -> np.ndarray:
-        """The entities in any of a topic's categories, or of any of its classes."""
-        entities = self._ids("Res", self._of_topic("topic-members", roots), "entity")
+        entities = self._ids(Facet.ENTITY, self._of_topic("topic-members", roots), "entity")
         return distinct(entities[entities >= 0])
 
-    def topic_counts(self, view: str, roots: Roots, entities: np.ndarray) -> np.ndarray:
-        """The numerator of the weight of each feature of `Cls`, `Prop` or `Cat`."""
+    def topic_counts(self, facet: Facet, roots: Roots, entities: np.ndarray) -> np.ndarray:
         # The denominators are slow to ask for, and the export has counted them.
-        return self._numerators(view, self._of_topic(_WEIGHT_QUERIES[view], roots, whole=0))
+        return self._numerators(facet, self._of_topic(_WEIGHT_QUERIES[facet], roots, whole=0))
 
     def sharing_counts(self, entities: np.ndarray) -> np.ndarray:
-        """For each entity, how many share a category with it."""
-        rows = self._batched("weights-resources", "feature", self.iris("Res", entities), whole=0)
-        return self._numerators("Res", list(rows))[entities]
+        rows = self._batched(
+            "weights-resources", "feature", self.iris(Facet.ENTITY, entities), whole=0
+        )
+        return self._numerators(Facet.ENTITY, list(rows))[entities]
 
     def descriptions(self, entities: np.ndarray) -> list[str]:
-        """Each entity's short abstract, or else its long one, or an empty string."""
-        iris = self.iris("Res", entities)
+        iris = self.iris(Facet.ENTITY, entities)
         rows = self._batched("entity-description", "entity", iris)
         ordered = sorted(
             rows, key=lambda row: (row["predicate"] == full("rdfs:comment"), row["description"])
@@ -124,10 +124,10 @@ class EndpointSnapshot(Snapshot):
         return [texts.get(iri, "") for iri in iris]
 
     def _related(
-        self, query: str, asked: tuple[str, str], ids: np.ndarray, answered: tuple[str, str]
+        self, query: str, asked: tuple[str, Facet], ids: np.ndarray, answered: tuple[str, Facet]
     ) -> csr_array:
-        """The matrix from what is asked for to what is answered, each a (variable, view)."""
-        if len(self._known[query]) > _MOST_REMEMBERED:
+        """The matrix from what is asked for to what is answered, each a (variable, facet)."""
+        if len(self._known[query]) > _MAX_REMEMBERED:
             self._known[query] = {}
         known = self._known[query]
         new: dict[int, set[int]] = {
@@ -137,7 +137,7 @@ class EndpointSnapshot(Snapshot):
             self._batched(query, asked[0], self.iris(asked[1], np.array(list(new), np.int64)))
         )
         for own, other in zip(
-            *(self._ids(view, rows, variable).tolist() for variable, view in (asked, answered)),
+            *(self._ids(facet, rows, variable).tolist() for variable, facet in (asked, answered)),
             strict=True,
         ):
             new[own].add(other)
@@ -150,22 +150,24 @@ class EndpointSnapshot(Snapshot):
             shape=(len(ids), self.width(answered[1])),
         )
 
-    def _numerators(self, view: str, rows: list[Row]) -> np.ndarray:
-        counts = np.zeros(self.width(view) + 1, np.int64)
-        counts[self._ids(view, rows, "feature")] = [int(row["numerator"]) for row in rows]
+    def _numerators(self, facet: Facet, rows: list[Row]) -> np.ndarray:
+        counts = np.zeros(self.width(facet) + 1, np.int64)
+        counts[self._ids(facet, rows, "feature")] = [int(row["numerator"]) for row in rows]
         return counts[:-1]
 
     def _of_topic(self, query: str, roots: Roots, **others: Any) -> list[Row]:
         # A query goes two steps down, so a deeper topic starts from categories further down.
         depth = min(roots.depth, QUERY_DEPTH)
         categories = self.topic_categories(Roots(roots.categories, (), roots.depth - depth))
-        iris = self.iris("Cat", categories) + self.iris("Cls", np.array(roots.classes, np.int64))
+        iris = self.iris(Facet.CATEGORY, categories) + self.iris(
+            Facet.CLASS, np.array(roots.classes, np.int64)
+        )
         return self._rows(query, root=self._spelled(iris), depth=depth, **others) if iris else []
 
-    def _ids(self, view: str, rows: list[Row], variable: str) -> np.ndarray:
+    def _ids(self, facet: Facet, rows: list[Row], variable: str) -> np.ndarray:
         spelled = list(dict.fromkeys(row[variable] for row in rows))
         ids = dict(
-            zip(spelled, self.find(view, list(map(canonical, spelled))).tolist(), strict=True)
+            zip(spelled, self.find(facet, list(map(canonical, spelled))).tolist(), strict=True)
         )
         return np.array([ids[row[variable]] for row in rows], np.int64)
 
@@ -194,7 +196,7 @@ class EndpointSnapshot(Snapshot):
         return rows
 
 
-def checked_graph(endpoint: Endpoint, name: str) -> tuple[str, int, dict[str, str]]:
+def checked_graph(endpoint: Connection, name: str) -> tuple[str, int, dict[str, str]]:
     """A dump's graph, which must exist; its size; and what `dump push` recorded of it."""
     graph = endpoint.graph_of(snapshot_path(name).stem)
     pushed = endpoint.pushed()
@@ -215,7 +217,7 @@ def checked_graph(endpoint: Endpoint, name: str) -> tuple[str, int, dict[str, st
     return graph, size, record
 
 
-def open_on_endpoint(endpoint: Endpoint, name: str) -> Snapshot:
+def open_on_endpoint(endpoint: Connection, name: str) -> Snapshot:
     """Open a dump, first exporting its name index if the graph is new or has changed."""
     graph, size, record = checked_graph(endpoint, name)
     versions = snapshot_folder() / "endpoints" / _digest(endpoint.address, graph, name)
@@ -227,15 +229,17 @@ def open_on_endpoint(endpoint: Endpoint, name: str) -> Snapshot:
             folder.mkdir(parents=True)
             _export(endpoint, graph, folder, {"name": name, "date": str(_date_of(name, record))})
         answers = sorted(folder.glob("answers/*.gz"), key=lambda path: path.stat().st_mtime)
-        for path in answers[:-MOST_ANSWERS_KEPT]:
+        for path in answers[:-MAX_ANSWERS_KEPT]:
             path.unlink()
     whole = folder / "whole.snapshot"
     return (
-        Snapshot(whole, name) if whole.exists() else EndpointSnapshot(folder, name, endpoint, graph)
+        EmbeddedSnapshot(whole, name)
+        if whole.exists()
+        else EndpointSnapshot(folder, name, endpoint, graph)
     )
 
 
-def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str]) -> None:
+def _export(endpoint: Connection, graph: str, folder: Path, about: dict[str, str]) -> None:
     from kgtopic.snapshot.endpoint.export import export_graph
 
     export = export_graph(endpoint, graph, folder)
@@ -250,10 +254,7 @@ def _export(endpoint: Endpoint, graph: str, folder: Path, about: dict[str, str])
         FORMAT.write(folder / "whole.snapshot", header, export.arrays)
         return
     export.spellings.write_parquet(folder / "spellings.parquet")
-    arrays = {
-        name: array[:1] if name.startswith(_ASKED) else array
-        for name, array in export.arrays.items()
-    }
+    arrays = {name: array for name, array in export.arrays.items() if not name.startswith(_ASKED)}
     FORMAT.write(folder / "names.snapshot", header, arrays)
 
 
@@ -272,4 +273,4 @@ def _digest(*texts: str) -> str:
 
 @lru_cache(maxsize=4)
 def _reopened(address: str, named_graph: str | None, name: str) -> Snapshot:
-    return open_on_endpoint(Endpoint(address, named_graph=named_graph), name)
+    return open_on_endpoint(Connection(address, named_graph=named_graph), name)

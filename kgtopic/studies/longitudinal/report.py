@@ -7,8 +7,9 @@ from functools import partial
 import polars as pl
 
 from kgtopic.studies.figures import Cell, Chart, Section, Table
-from kgtopic.studies.grids import Row, Tables, change, grid, groups, lines, listing, with_interval
+from kgtopic.studies.grids import Tables, change, grid, groups, lines, listing, with_interval
 from kgtopic.studies.longitudinal.scoring import METRICS, STEP_DAYS
+from kgtopic.studies.runner import Row
 
 _LABELS = dict(zip(METRICS, ("AP", "P@10", "P@100", "P@1000"), strict=True))
 

@@ -3,34 +3,26 @@
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import stats
 
 from kgtopic.learners.rankers import RANKERS
-from kgtopic.metrics import (
-    RESAMPLES,
-    average_precision,
-    interval,
-    precision_at,
-    resamples,
-)
+from kgtopic.metrics import RESAMPLES, average_precision, interval, precision_at, resamples
 from kgtopic.studies.longitudinal.splits import NEGATIVES_FOR_A_POSITIVE
-from kgtopic.studies.longitudinal.tuning import Entry
+from kgtopic.studies.longitudinal.tuning import TunedModel
+from kgtopic.studies.runner import Row
 
 CUTS = (10, 100, 1000)
 METRICS = ("ap", *(f"p_at_{k}" for k in CUTS))
 STEP_DAYS = 50
-FEWEST_IN_A_STEP = 10
+MIN_POSTS_PER_STEP = 10
 CONTROL = "LR-hidden"
-
-Row = dict[str, Any]
 
 
 def ranking_samples(
-    entries: Sequence[Entry],
+    entries: Sequence[TunedModel],
     test: pl.DataFrame,
     topic: str,
     seed: int,
@@ -69,14 +61,14 @@ def metric_columns(samples: np.ndarray) -> Row:
 
 
 def step_rows(
-    entries: Sequence[Entry], test: pl.DataFrame, topic: str, trained_until: date, seed: int
+    entries: Sequence[TunedModel], test: pl.DataFrame, topic: str, trained_until: date, seed: int
 ) -> Iterator[Row]:
     """The scores in each step after training that has enough posts of both sides."""
     steps = ((test["day"] - trained_until).dt.total_days() // STEP_DAYS).to_numpy()
     for step in np.unique(steps).tolist():
         rows = np.flatnonzero(steps == step)
         positives = int(test["positive"].gather(rows).sum())
-        if min(positives, len(rows) - positives) >= FEWEST_IN_A_STEP:
+        if min(positives, len(rows) - positives) >= MIN_POSTS_PER_STEP:
             for model, samples in ranking_samples(entries, test, topic, seed, rows).items():
                 yield {
                     "topic": topic,

@@ -10,8 +10,8 @@ from scipy.special import xlogy
 
 from kgtopic.features.counts import Counts
 
-MOST_OF_A_KIND = 200_000
-FEWEST_POSTS = 2
+MAX_FEATURES_PER_KIND = 200_000
+MIN_POSTS = 2
 
 
 def mutual_information(
@@ -45,8 +45,8 @@ class Selection:
         parts, thresholds = [], {}
         for kind, of_kind in counts.items():
             posts, positives = of_kind.frequencies(), of_kind[is_positive].frequencies()
-            too_rare = np.sort(posts)[:-MOST_OF_A_KIND].max(initial=0)
-            thresholds[kind] = max(FEWEST_POSTS, int(too_rare) + 1)
+            too_rare = np.sort(posts)[:-MAX_FEATURES_PER_KIND].max(initial=0)
+            thresholds[kind] = max(MIN_POSTS, int(too_rare) + 1)
             kept = posts >= thresholds[kind]
             part = {
                 "feature": pl.Series(of_kind.names_of(of_kind.keys[kept]), dtype=pl.String),

@@ -17,7 +17,7 @@ from kgtopic.topics import Topic
 TRAIN, VALIDATION, TEST = SPLITS = ("train", "validation", "test")
 # Validation as the ablation has it, with the posts of training hashtags kept as positives.
 ABLATION = "ablation"
-FEWEST_POSITIVES = 50
+MIN_POSITIVES = 50
 NEGATIVES_FOR_A_POSITIVE = 9
 # A draw gives its share only on average, so more is drawn than is needed.
 _SPARE = 2
@@ -114,14 +114,14 @@ def choose_split(topic: Topic, uses: pl.DataFrame, survey: Survey) -> Split:
     best: tuple[int, ...] = (-1,)
     for split in splits:
         counts = split.positives(aged)
-        if min(counts) >= FEWEST_POSITIVES:
+        if min(counts) >= MIN_POSITIVES:
             return split
         best = max(best, counts, key=min)
     found = ", ".join(f"{count:,} in {name}" for name, count in zip(SPLITS, best, strict=True))
     raise RefusedTopicError(
         f"{topic.name} is refused: "
         f"{'its hashtags leave a split empty, and ' * (0 in best)}each split needs "
-        f"{FEWEST_POSITIVES} positives. {'Its' if topic.split else 'The best'} dates give {found}."
+        f"{MIN_POSITIVES} positives. {'Its' if topic.split else 'The best'} dates give {found}."
     )
 
 
@@ -193,7 +193,7 @@ def sampled(split: Split, kept: pl.DataFrame, most_positives: int) -> dict[str, 
         size = min(
             len(positives),
             most_positives,
-            max(len(negatives) // NEGATIVES_FOR_A_POSITIVE, FEWEST_POSITIVES),
+            max(len(negatives) // NEGATIVES_FOR_A_POSITIVE, MIN_POSITIVES),
         )
         both = pl.concat([positives.head(size), negatives.head(NEGATIVES_FOR_A_POSITIVE * size)])
         samples[name] = both.with_columns(positive=pl.int_range(pl.len()) < size).sort(

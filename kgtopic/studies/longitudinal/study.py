@@ -3,25 +3,28 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from kgtopic import progress
+from kgtopic import defaults, progress
 from kgtopic.errors import KgtopicError, listed, suggestion
-from kgtopic.features.encoders.onnx import DEFAULT_ENCODER, Encoder, open_encoder
+from kgtopic.features.encoders.encoder import Encoder
 from kgtopic.labelling.hashtags import hashtag_table
+from kgtopic.learners import LEARNERS
+from kgtopic.learners.learner import Learner, Need
 from kgtopic.metrics import average_precision
+from kgtopic.models.trainer import encoder_for
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
-from kgtopic.snapshot.embedded import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.studies.longitudinal import scoring
 from kgtopic.studies.longitudinal.analysis import feature_tables
 from kgtopic.studies.longitudinal.splits import (
-    FEWEST_POSITIVES,
+    MIN_POSITIVES,
     SPLITS,
     TEST,
     TRAIN,
@@ -37,10 +40,11 @@ from kgtopic.studies.longitudinal.tuning import (
     MODELS,
     NEEDING_GRAPH,
     NO_FEATURES,
-    Contest,
-    Entry,
+    ModelSearch,
+    TunedModel,
 )
 from kgtopic.studies.outcome import Outcome
+from kgtopic.studies.runner import Graph, Runner
 from kgtopic.topics import Topic, Topics, read_topics
 
 TOP_POSTS = 10
@@ -52,11 +56,11 @@ def longitudinal(
     *,
     dump: Dump = None,
     graph: bool = True,
-    encoder: str | None = DEFAULT_ENCODER,
+    encoder: str | None = defaults.AUTO,
     models: Sequence[str] | None = None,
-    most_positives: int = 1000,
+    most_positives: int = defaults.MAX_POSITIVES,
     scheduler: str | None = None,
-    seed: int = 0,
+    seed: int = defaults.SEED,
 ) -> Outcome:
     """Label dated posts by each topic's `hashtags`, split both by time, and score rankers.
 
@@ -66,72 +70,67 @@ def longitudinal(
     described, names = read_topics(topics), _checked_models(models, graph)
     if not described:
         raise KgtopicError("The study needs topics with hashtags. Name their file with --topics.")
-    if most_positives < FEWEST_POSITIVES:
+    if most_positives < MIN_POSITIVES:
         raise KgtopicError(
-            f"A split needs {FEWEST_POSITIVES} positives, so the most cannot be {most_positives}."
+            f"A split needs {MIN_POSITIVES} positives, so the most cannot be {most_positives}."
         )
     hashtags, reader = hashtag_table(described), PostReader.of(posts)
-    graph = graph and bool({"durable", *NEEDING_GRAPH} & set(names))
+    learners = [
+        LEARNERS[name].configure(graph=graph, encoder=encoder, options={})
+        for name in names
+        if name in LEARNERS
+    ]
+    graph = graph and (
+        any(name in NEEDING_GRAPH for name in names)
+        or any(learner.graph is not Need.NONE for learner in learners)
+    )
     dump = snapshot_for(dump, None) if graph and isinstance(dump, str) else dump
-    opened = open_encoder(encoder) if encoder and "durable" in names else None
+    runner, opened = Runner(dump=dump, graph=graph, seed=seed), encoder_for(learners, encoder)
 
     work = partial(Survey.of, hashtags["hashtag"].to_list())
     survey = Survey.total(map_batches(work, reader, FIELDS, "Counting", scheduler, Survey.total))
     if survey.days.is_empty():
         raise reader.lacks("date")
-    study = _Study(names, opened, most_positives, seed)
+    study = _Study(runner, names, learners, opened, most_positives)
     splits = list(filter(None, (study.split(topic, hashtags, survey) for topic in described)))
-    way_out = "To go on without the graph, use --no-graph."
-    snapshots = [
-        snapshot_for(dump, s.validation - timedelta(1), way_out) if graph else None for s in splits
-    ]
+    graphs = [runner.graph_for(split.validation - timedelta(1)) for split in splits]
     if splits:
         sampler = Sampler.of(splits, survey, most_positives, seed)
-        kept = pl.concat(map_batches(sampler, reader, FIELDS, "Sampling", scheduler, pl.concat))
+        fields = [*FIELDS, *(field for learner in learners for field in learner.fields)]
+        kept = pl.concat(map_batches(sampler, reader, fields, "Sampling", scheduler, pl.concat))
         with (
             opened.remembering() if opened else nullcontext(),
             progress.task("Topics", len(splits)) as advance,
         ):
-            for split, snapshot in zip(splits, snapshots, strict=True):
-                study.run(split, kept, snapshot)
+            for split, chosen in zip(splits, graphs, strict=True):
+                study.run(split, kept, chosen)
                 advance(1)
 
     first, last, count = survey.days.select(
         pl.min("day"), pl.max("day").alias("last"), pl.sum("posts")
     ).row(0)
-    settings = {
-        "posts": f"{reader.name}: {count:,}, from {first} to {last}",
-        "snapshot": listed(dict.fromkeys(f"{s.name} ({s.date})" for s in snapshots if s)),
-        "encoder": opened.name if opened else "none",
-        "seed": str(seed),
-    }
     if survey.thinning > 1:
-        study.notes.append(
-            f"The corpus statistics are estimated from one feature in {survey.thinning}."
-        )
-    return Outcome(
+        runner.note(f"The corpus statistics are estimated from one feature in {survey.thinning}.")
+    runner.require_results("No topic can be studied.")
+    study.summarise()
+    runner.add("corpus", survey.statistics())
+    return runner.outcome(
         "longitudinal",
-        study.tables() | {"corpus": survey.statistics()},
-        settings,
-        list(dict.fromkeys(study.notes)),
+        posts=f"{reader.name}: {count:,}, from {first} to {last}",
+        encoder=opened.name if opened else "none",
     )
 
 
+@dataclass
 class _Study:
-    """Gathers the tables, topic by topic."""
+    """Fills the runner's tables, topic by topic."""
 
-    def __init__(
-        self, models: Sequence[str], encoder: Encoder | None, most_positives: int, seed: int
-    ) -> None:
-        self._models, self._encoder, self._most_positives, self._seed = (
-            models,
-            encoder,
-            most_positives,
-            seed,
-        )
-        self._parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
-        self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
-        self.notes: list[str] = []
+    runner: Runner
+    models: Sequence[str]
+    learners: Sequence[Learner]
+    encoder: Encoder | None
+    most_positives: int
+    samples: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
 
     def split(self, topic: Topic, hashtags: pl.DataFrame, survey: Survey) -> Split | None:
         uses = hashtag_uses(hashtags.filter(topic=topic.name)["hashtag"].to_list(), survey)
@@ -139,81 +138,56 @@ class _Study:
             split = choose_split(topic, uses, survey)
             period = split.period_of(pl.col("first_use"))
         except RefusedTopicError as refusal:
-            self.notes.append(str(refusal))
+            self.runner.note(str(refusal))
             split, period = None, pl.lit("refused")
         period = pl.when(pl.col("posts") > 0).then(period).otherwise(pl.lit("unused"))
-        self._add("hashtags", topic.name, uses.with_columns(split=period))
+        self.runner.add("hashtags", uses.with_columns(split=period), topic=topic.name)
         return split
 
-    def run(self, split: Split, kept: pl.DataFrame, snapshot: Snapshot | None) -> None:
+    def run(self, split: Split, kept: pl.DataFrame, graph: Graph) -> None:
         topic = split.topic
         try:
-            samples = sampled(split, kept, self._most_positives)
+            samples = sampled(split, kept, self.most_positives)
         except RefusedTopicError as refusal:
-            self.notes.append(str(refusal))
+            self.runner.note(str(refusal))
             return
-        contest = Contest(topic, samples, snapshot, self._encoder, self._seed)
-        entries = list(contest.entries(self._models))
+        search = ModelSearch(topic, samples, graph.snapshot, self.encoder, self.runner.seed)
+        entries = list(search.entries(self.models, self.learners))
         if blind := [entry.model for entry in entries if entry.setting == NO_FEATURES]:
-            self.notes.append(
+            self.runner.note(
                 f"No two training posts of {topic} share a feature of {listed(blind)}, "
                 "which therefore ranks by chance."
             )
-        postdates = bool(snapshot and snapshot.date >= split.validation)
-        if snapshot and postdates:
-            self.notes.append(
-                f"Snapshot {snapshot.name} ({snapshot.date}) postdates the training posts: "
-                "its models may know things that came later."
-            )
-        self._score(
-            entries,
-            samples[TEST],
-            split,
-            {"snapshot": snapshot and snapshot.name, "snapshot_postdates_training": postdates},
-        )
+        self._score(entries, samples[TEST], split, graph.columns)
         starts = (samples[TRAIN]["day"][0], split.validation, split.test)
         rows = [
             (name, day, samples[name]["positive"].sum(), len(samples[name]))
             for name, day in zip(SPLITS, starts, strict=True)
         ]
-        self._add(
-            "splits",
-            topic,
-            pl.DataFrame(rows, ["split", "from", "positives", "posts"], orient="row"),
-        )
+        sizes = pl.DataFrame(rows, ["split", "from", "positives", "posts"], orient="row")
+        self.runner.add("splits", sizes, topic=topic)
         for name, table in feature_tables(
-            contest.paper_selection, contest.paper_counts[TRAIN], samples[TRAIN]
+            search.paper_selection, search.paper_counts[TRAIN], samples[TRAIN]
         ).items():
-            self._add(name, topic, table)
+            self.runner.add(name, table, topic=topic)
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        if "results" not in self._parts:
-            raise KgtopicError("No topic can be studied. " + " ".join(self.notes))
-        tables = {
-            name: pl.concat(parts, how="vertical_relaxed") for name, parts in self._parts.items()
-        }
-        tables.setdefault("decay", pl.DataFrame())
+    def summarise(self) -> None:
+        results = self.runner.table("results")
         means = [
             {"model": model} | scoring.metric_columns(np.mean(s, axis=0))
-            for model, s in self._samples.items()
+            for model, s in self.samples.items()
         ]
-        others = (
-            tables["results"].group_by("model").agg(pl.col("validation_ap", "ap_ablation").mean())
-        )
-        return tables | {
-            "summary": pl.DataFrame(means).join(others, "model", maintain_order="left"),
-            "difference": pl.DataFrame(
-                list(scoring.difference_rows(tables["results"], self._samples))
-            ),
-            "trend": pl.DataFrame(list(scoring.trend_rows(tables["decay"]))),
-        }
+        others = results.group_by("model").agg(pl.col("validation_ap", "ap_ablation").mean())
+        self.runner.add("summary", pl.DataFrame(means).join(others, "model", maintain_order="left"))
+        self.runner.add("difference", scoring.difference_rows(results, self.samples))
+        self.runner.add("trend", scoring.trend_rows(self.runner.table("decay")))
 
     def _score(
-        self, entries: list[Entry], test: pl.DataFrame, split: Split, about: dict[str, object]
+        self, entries: list[TunedModel], test: pl.DataFrame, split: Split, about: dict[str, object]
     ) -> None:
-        samples, rows = scoring.ranking_samples(entries, test, split.topic, self._seed), []
+        samples, rows = scoring.ranking_samples(entries, test, split.topic, self.runner.seed), []
         for entry in entries:
-            self._samples[entry.model].append(samples[entry.model])
+            self.samples[entry.model].append(samples[entry.model])
             ablated = (
                 None
                 if entry.ablated is None
@@ -230,33 +204,25 @@ class _Study:
                 | tuning
                 | about
             )
-        self._add(
-            "results", split.topic, pl.DataFrame(rows, schema_overrides={"ap_ablation": pl.Float64})
+        results = pl.DataFrame(rows, schema_overrides={"ap_ablation": pl.Float64})
+        self.runner.add("results", results, topic=split.topic)
+        self.runner.add(
+            "decay",
+            scoring.step_rows(entries, test, split.topic, split.validation, self.runner.seed),
         )
-        if steps := list(
-            scoring.step_rows(entries, test, split.topic, split.validation, self._seed)
-        ):
-            self._parts["decay"].append(pl.DataFrame(steps))
         best = max(entries, key=lambda entry: entry.validation_ap)
         top = test[np.argsort(-best.scores, kind="stable")[:TOP_POSTS]]
-        self._add(
-            "top_posts",
-            split.topic,
-            top.select(pl.lit(best.model).alias("model"), "id", "day", "positive", "text"),
-        )
-
-    def _add(self, name: str, topic: str, table: pl.DataFrame) -> None:
-        self._parts[name].append(
-            table.with_columns(topic=pl.lit(topic)).select("topic", *table.columns)
-        )
+        top = top.select("id", "day", "positive", "text")
+        self.runner.add("top_posts", top, topic=split.topic, model=best.model)
 
 
 def _checked_models(models: Sequence[str] | None, graph: bool) -> list[str]:
-    possible = {model.lower(): model for model in MODELS if graph or model not in NEEDING_GRAPH}
+    usual = [model for model in MODELS if graph or model not in NEEDING_GRAPH]
+    possible = {model.lower(): model for model in (*usual, *LEARNERS)}
     for model in models or []:
         if model.lower() not in possible:
             raise KgtopicError(
                 f"The study has no model {model!r}.{suggestion(model, possible.values())} It has "
-                f"{listed(possible.values())}."
+                f"{listed(usual)}, and every model that `train` has."
             )
-    return [name for key, name in possible.items() if not models or key in map(str.lower, models)]
+    return [name for key, name in possible.items() if key in map(str.lower, models or usual)]

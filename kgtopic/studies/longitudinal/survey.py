@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from kgtopic.features.inputs import Inputs
-from kgtopic.features.views.kinds import kind_counts
+from kgtopic.features.views import LONGITUDINAL_VIEWS, view_counts
 from kgtopic.posts.repeats import repeat_keys
 from kgtopic.posts.tags import hashtags_in, without_hashtags
 
 FIELDS = ("date", "author", "location", "followers")
-MOST_FEATURES_COUNTED = 2_000_000
+MAX_FEATURES_COUNTED = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Survey:
             pl.DataFrame({"key": counts.keys, "posts": counts.frequencies()}).with_columns(
                 kind=pl.lit(kind)
             )
-            for kind, counts in kind_counts(Inputs(posts, None)).items()
+            for kind, counts in view_counts(Inputs(posts, None), LONGITUDINAL_VIEWS).items()
         ]
         return cls(
             posts.group_by("day").len("posts"),
@@ -56,7 +56,7 @@ class Survey:
         for part in parts:
             waiting.append(part)
             if (
-                sum(len(s.features) + len(s.texts) for s in waiting) > 3 * MOST_FEATURES_COUNTED
+                sum(len(s.features) + len(s.texts) for s in waiting) > 3 * MAX_FEATURES_COUNTED
                 or len(waiting) > 500
             ):
                 waiting = [cls._merged(waiting)]
@@ -91,7 +91,7 @@ class Survey:
             features, texts = (
                 table.filter(pl.col("key") // 2**32 % thinning == 0) for table in (features, texts)
             )
-            if max(len(features), len(texts)) <= MOST_FEATURES_COUNTED:
+            if max(len(features), len(texts)) <= MAX_FEATURES_COUNTED:
                 break
             thinning *= 2
         days = pl.concat(part.days for part in parts).group_by("day").sum()

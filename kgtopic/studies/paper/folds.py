@@ -6,7 +6,8 @@ import numpy as np
 
 from kgtopic import progress
 from kgtopic.features.counts import Counts
-from kgtopic.learners.kernel_svm import PAPER_MODELS, Kernels, Svm, stratified_folds
+from kgtopic.learners.kernel_svm import Kernels, Svm, stratified_folds
+from kgtopic.learners.paper_grid import PAPER_MODELS
 from kgtopic.parallel import in_threads
 
 FOLDS = 10

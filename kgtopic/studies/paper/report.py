@@ -6,16 +6,8 @@ import polars as pl
 
 from kgtopic.sources.iris import short
 from kgtopic.studies.figures import Cell, Section, Table
-from kgtopic.studies.grids import (
-    Row,
-    Tables,
-    change,
-    coverage_section,
-    grid,
-    groups,
-    lines,
-    listing,
-)
+from kgtopic.studies.grids import Tables, change, coverage_section, grid, groups, lines, listing
+from kgtopic.studies.runner import Row
 
 SIGNIFICANT = 0.01
 _IS_LATER = pl.col("train") != pl.col("test")

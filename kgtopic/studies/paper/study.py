@@ -3,25 +3,26 @@
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kgtopic import progress
-from kgtopic.features.inputs import WORDS, Inputs, views_of
+from kgtopic.features.inputs import Inputs
 from kgtopic.features.topic_weights import TopicGraph
-from kgtopic.learners.kernel_svm import PAPER_MODELS
+from kgtopic.features.views import PAPER_VIEWS, VIEWS, view_counts
+from kgtopic.features.views.words import WORDS
+from kgtopic.learners.paper_grid import needs_roots, views_in
 from kgtopic.metrics import interval, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
 from kgtopic.studies import feature_tables
 from kgtopic.studies.paper.folds import FOLDS, fold_predictions
 from kgtopic.studies.periods import Transfer
+from kgtopic.studies.runner import Row, Runner
 from kgtopic.topics import Topic
 
-MOST_POSITIVES = 1000
-
-Row = dict[str, Any]
+# As in the paper.
+MAX_POSITIVES = 1000
 
 
 @dataclass(frozen=True)
@@ -36,26 +37,23 @@ class Sample:
 class PaperProtocol:
     """Runs one training epoch after another, and gathers the rows of each table."""
 
-    def __init__(
-        self, topics: Mapping[str, Topic], models: Sequence[str], *, against_rest: bool, seed: int
-    ) -> None:
-        self._topics, self._models, self._against_rest, self._seed = (
-            topics,
-            models,
-            against_rest,
-            seed,
-        )
-        self.rows: dict[str, list[Row]] = {
-            "results": [],
-            "coverage": [],
-            "features": [],
-            "top_features": [],
-        }
-        self.notes: list[str] = []
+    tables = ("results", "coverage", "features", "top_features")
 
-    def run(self, posts: pl.DataFrame, transfer: Transfer) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        topics: Mapping[str, Topic],
+        models: Sequence[str],
+        *,
+        against_rest: bool,
+    ) -> None:
+        self._runner, self._topics = runner, topics
+        self._models, self._against_rest = models, against_rest
+
+    def run(self, transfer: Transfer) -> None:
         """Train on one epoch, for every topic."""
-        snapshot, epochs = transfer.snapshot, [transfer.train, *transfer.tests]
+        posts, snapshot = transfer.posts, transfer.graph.snapshot
+        epochs = [transfer.train, *transfer.tests]
         graphs = {
             n: TopicGraph(snapshot, t) for n, t in self._topics.items() if snapshot and t.has_roots
         }
@@ -66,7 +64,7 @@ class PaperProtocol:
             linked = {
                 e: inputs.sure_entities[e.holds(inputs.posts["date"]).to_numpy()] for e in epochs
             }
-            self.rows["coverage"] += feature_tables.coverage(linked, snapshot.name)
+            self._runner.add("coverage", feature_tables.coverage(linked, snapshot.name))
         with progress.task(f"Topics of {transfer.train}", len(self._topics)) as advance:
             for topic in self._topics:
                 self._run_topic(topic, graphs.get(topic), inputs, transfer)
@@ -75,24 +73,24 @@ class PaperProtocol:
     def _run_topic(
         self, topic: str, graph: TopicGraph | None, inputs: Inputs, transfer: Transfer
     ) -> None:
-        train = self._sample(topic, inputs, transfer.train, least=FOLDS)
+        train = self._sample(topic, inputs, transfer.train, min_posts=FOLDS)
         models = self._possible_models(topic, graph, inputs)
         if train is None or not models:
             return
         tests = list(
-            filter(None, (self._sample(topic, inputs, e, least=1) for e in transfer.tests))
+            filter(None, (self._sample(topic, inputs, e, min_posts=1) for e in transfer.tests))
         )
-        counts = {view: inputs.counts(view) for view in views_of(inputs.snapshot)}
+        counts = view_counts(inputs, PAPER_VIEWS)
         weights = {}
         for view, of_view in counts.items():
-            if graph and view != WORDS:
+            if graph and (facet := VIEWS[view].facet):
                 seen = of_view[train.posts].frequencies() > 0
                 weights[view] = np.zeros(len(seen))
-                weights[view][seen] = graph.weights(view, of_view.keys[seen])
+                weights[view][seen] = graph.weights(facet, of_view.keys[seen])
 
         later = np.concatenate([train.posts[:0], *(test.posts for test in tests)])
         same, across = fold_predictions(
-            models, counts, weights, train.posts, train.is_positive, later, self._seed
+            models, counts, weights, train.posts, train.is_positive, later, self._runner.seed
         )
         predictions = [
             same[:, :, None],
@@ -102,47 +100,42 @@ class PaperProtocol:
         same_epoch = None
         for sample, predicted in zip([train, *tests], predictions, strict=False):
             scores = precision_recall_f1(
-                predicted, sample.is_positive[:, None, None], self._seed
+                predicted, sample.is_positive[:, None, None], self._runner.seed
             ).mean(axis=3)
             for model, row in enumerate(_score_rows(models, scores)):
                 decay = None if same_epoch is None else row["f1"] - same_epoch[model]
-                self.rows["results"].append(
-                    {
-                        "topic": topic,
-                        "model": models[model],
-                        "train": transfer.train.name,
-                        "test": sample.epoch.name,
-                    }
-                    | row
-                    | {"decay": decay, "posts": len(sample.posts)}
-                    | transfer.columns()
+                self._runner.add(
+                    "results",
+                    [row | {"decay": decay, "posts": len(sample.posts)} | transfer.graph.columns],
+                    topic=topic,
+                    model=models[model],
+                    train=transfer.train.name,
+                    test=sample.epoch.name,
                 )
             same_epoch = scores[0, 2] if same_epoch is None else same_epoch
             statistics = feature_tables.statistics(counts, sample.posts, train.posts)
-            self.rows["features"] += [
-                about | {"epoch": sample.epoch.name} | row for row in statistics
-            ]
+            self._runner.add("features", statistics, **about, epoch=sample.epoch.name)
         top = feature_tables.top_features(counts, weights, train.posts[train.is_positive])
-        self.rows["top_features"] += [about | row for row in top]
+        self._runner.add("top_features", top, **about)
 
     def _possible_models(self, topic: str, graph: TopicGraph | None, inputs: Inputs) -> list[str]:
-        views = views_of(inputs.snapshot)
-        wanted = {view for model in self._models for view, _ in PAPER_MODELS[model]}
-        models = [m for m in self._models if all(view in views for view, _ in PAPER_MODELS[m])]
-        if inputs.snapshot and (missing := sorted(wanted - set(views))):
-            self._note(
+        snapshot = inputs.snapshot
+        missing = sorted(v.name for v in views_in(*self._models) if not v.is_available(snapshot))
+        models = [m for m in self._models if all(v.is_available(snapshot) for v in views_in(m))]
+        if inputs.snapshot and missing:
+            self._runner.note(
                 f"Snapshot {inputs.snapshot.name} is missing {' and '.join(missing)}, "
                 "so no model has that view."
             )
-        with_sfg = [
-            m for m in models if any(weighting == "SFG" for _, weighting in PAPER_MODELS[m])
-        ]
+        with_sfg = list(filter(needs_roots, models))
         if with_sfg and not graph:
-            self._note(f"{topic} has no roots in kgtopic.toml, so it has no SFG or Joint model.")
+            self._runner.note(
+                f"{topic} has no roots in kgtopic.toml, so it has no SFG or Joint model."
+            )
             return [model for model in models if model not in with_sfg]
         return models
 
-    def _sample(self, topic: str, inputs: Inputs, epoch: Epoch, least: int) -> Sample | None:
+    def _sample(self, topic: str, inputs: Inputs, epoch: Epoch, min_posts: int) -> Sample | None:
         labels = inputs.posts["labels"]
         usable = epoch.holds(inputs.posts["date"]).to_numpy() & (
             inputs.has_entity if inputs.snapshot else True
@@ -153,24 +146,20 @@ class PaperProtocol:
             np.flatnonzero(usable & side)
             for side in (labels.list.contains(topic).to_numpy(), is_negative)
         ]
-        size = min(MOST_POSITIVES, *map(len, sides))
-        if size < least:
-            self._note(
+        size = min(MAX_POSITIVES, *map(len, sides))
+        if size < min_posts:
+            self._runner.note(
                 f"{topic} is left out for {epoch}: it has {len(sides[0]):,} posts"
                 f"{' with an entity' if inputs.snapshot else ''} against {len(sides[1]):,} of "
                 f"{'other labels' if self._against_rest else 'no studied topic'}, "
-                f"and needs {least} of each."
+                f"and needs {min_posts} of each."
             )
             return None
         # A sample depends on nothing but its own epoch.
-        random = np.random.default_rng([self._seed, zlib.crc32(topic.encode())])
+        random = np.random.default_rng([self._runner.seed, zlib.crc32(topic.encode())])
         chosen = np.concatenate([random.permutation(side)[:size] for side in sides])
         order = random.permutation(2 * size)
         return Sample(epoch, chosen[order], order < size)
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
 
 
 def _score_rows(models: Sequence[str], scores: np.ndarray) -> Iterator[Row]:
@@ -181,7 +170,7 @@ def _score_rows(models: Sequence[str], scores: np.ndarray) -> Iterator[Row]:
         row["f1_low"], row["f1_high"] = interval(own[:, 2])
         sff = model.partition("_")[0] + "_SFF"
         for column, other, metric in (
-            ("p_f1_vs_bow", WORDS, 2),
+            ("p_f1_vs_bow", WORDS.name, 2),
             ("p_f1_vs_sff", sff, 2),
             ("p_precision_vs_sff", sff, 0),
         ):

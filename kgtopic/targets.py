@@ -1,17 +1,14 @@
-"""What a classifier is trained towards, and what it is given to do so."""
+"""What a classifier is trained towards."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.features.inputs import Inputs
-from kgtopic.topics import Topic
 
-MOST_TOPICS = 2000
+MAX_TOPICS = 2000
 
 
 @dataclass(frozen=True)
@@ -26,9 +23,9 @@ class Targets:
     def of(cls, labels: pl.Series, where: str, *, is_exclusive: bool | None = None) -> "Targets":
         """The targets of training posts, which must not all be alike."""
         topics = sorted(labels.explode().drop_nulls().unique())
-        if len(topics) > MOST_TOPICS:
+        if len(topics) > MAX_TOPICS:
             raise KgtopicError(
-                f"{where} has {len(topics):,} different labels, past the limit of {MOST_TOPICS:,}: "
+                f"{where} has {len(topics):,} different labels, past the limit of {MAX_TOPICS:,}: "
                 f"{listed(topics, 5)}. If that is the wrong column, use --column label=NAME."
             )
         matrix = label_matrix(labels, topics)
@@ -66,30 +63,3 @@ def label_matrix(labels: pl.Series, topics: Sequence[str]) -> np.ndarray:
         pairs["index"].to_numpy(), pairs["label"].cast(pl.Enum(topics)).to_physical().to_numpy()
     ] = True
     return matrix
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The user's choices. `topics` is by label, and `options` are those of one kind of model."""
-
-    model: str
-    encoder: bool = False
-    topics: Mapping[str, Topic] = field(default_factory=dict)
-    seed: int = 0
-    options: Mapping[str, Any] = field(default_factory=dict)
-    unlabelled: pl.DataFrame = field(default_factory=pl.DataFrame)
-
-
-class Learner(Protocol):
-    """A fitted classifier. It is a frozen dataclass, whose fields are what a model file stores."""
-
-    @property
-    def threshold(self) -> float:
-        """The score from which a multi-label post gets a topic."""
-
-    @property
-    def views(self) -> list[str]:
-        """The views of `Inputs` that it counts features in."""
-
-    def scores(self, inputs: Inputs) -> np.ndarray:
-        """A (posts x topics) matrix of probabilities."""

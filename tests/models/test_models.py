@@ -1,6 +1,5 @@
 import io
 import pickle
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +7,13 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import need, why_no_encoder
-from hypothesis import given
-from hypothesis import strategies as st
 from oracle import labelled
-from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
 
 import kgtopic
 from kgtopic import KgtopicError, linear
 from kgtopic.demo.files import write_dump
-from kgtopic.learners.constraints import POTENTIALS, Constraints
 from kgtopic.posts import batches
 from kgtopic.posts.repeats import without_repeats
-from kgtopic.topics import Topic
 
 ROOTS = {"War": ["War"], "Disaster": ["Disasters"], "Sport": ["Sports"], "Culture": ["Arts"]}
 
@@ -37,23 +29,6 @@ def accuracy(model, posts, **options):
 @pytest.fixture(scope="module")
 def durable(demo, posts):
     return kgtopic.train(posts, epoch=2010, encoder=None)
-
-
-@pytest.mark.parametrize("is_exclusive", [True, False])
-def test_the_solver_agrees_with_scikit_learn(is_exclusive):
-    random = np.random.default_rng(0)
-    features = random.normal(size=(300, 5))
-    classes = (features[:, :3] + random.normal(size=(300, 3))).argmax(axis=1)
-    truth = np.eye(3)[classes][:, : 3 if is_exclusive else 1]
-    coefficients = linear.fit_linear(features, truth, np.ones((300, 1)), is_exclusive, 2)
-    expected = (
-        LogisticRegression(C=2)
-        .fit(features, classes if is_exclusive else truth[:, 0])
-        .predict_proba(features)
-    )
-    assert linear.probabilities(
-        linear.linear_logits(features, coefficients), is_exclusive
-    ) == pytest.approx(expected[:, -truth.shape[1] :], abs=0.02)
 
 
 def test_durable_outlasts_words(durable, posts):
@@ -131,60 +106,6 @@ def test_two_posts_and_a_dump_of_labels_alone_are_enough():
 def test_one_class_is_refused_by_name(demo, posts):
     with pytest.raises(KgtopicError, match=r"one class only: all \d+ posts are labelled War"):
         kgtopic.train(posts.filter(label="War"), encoder=None)
-
-
-def noisy_posts(seed, size, share):
-    """Synthetic posts of words that lean to one side, so that no model can be sure."""
-    random = np.random.default_rng(seed)
-    is_on = np.arange(size) < share * size
-    words = [f"w{a}{b}x" for a, b in product("bcdfghjklm", repeat=2)]
-    chances = [np.exp(side * np.linspace(-1, 1, 100) * 0.4) for side in (-1, 1)]
-    texts = [
-        " ".join(random.choice(words, 10, p=chances[int(on)] / chances[0].sum())) for on in is_on
-    ]
-    return pl.DataFrame({"text": texts, "label": np.where(is_on, "on", "off")})
-
-
-@pytest.fixture(scope="module")
-def unsure():
-    return kgtopic.train(
-        noisy_posts(0, 2000, 0.5).sample(fraction=1, shuffle=True, seed=0),
-        graph=False,
-        encoder=None,
-    )
-
-
-def test_scores_are_calibrated(unsure):
-    new = noisy_posts(1, 4000, 0.5)
-    scores, truth = unsure.predict(new)["score_on"], pd.Series(new["label"] == "on")
-    bins = pd.qcut(scores, 5)
-    assert (scores.groupby(bins).mean() - truth.groupby(bins).mean()).abs().max() < 0.06
-
-
-@pytest.mark.parametrize("share", [0, 0.05, 0.5, 0.95])
-def test_adapting_does_not_invent_a_topic(unsure, share):
-    new = noisy_posts(2, 1000, share)
-    assert accuracy(unsure, new, adapt=True) >= accuracy(unsure, new) - 0.02
-
-
-def test_adapting_learns_a_new_name(unsure):
-    new = noisy_posts(3, 1000, 0.5).with_columns(
-        text=pl.col("text") + pl.col("label").replace({"on": " zorvath", "off": " quimble"})
-    )
-    assert accuracy(unsure, new, adapt=True) > accuracy(unsure, new) + 0.02
-
-
-@pytest.mark.parametrize("share", [0.2, 0.5])
-def test_adapting_makes_scores_no_less_calibrated(unsure, share):
-    new = noisy_posts(4, 3000, share)
-
-    def error(adapt):
-        found = unsure.predict(new, adapt=adapt)
-        sureness = found.filter(like="score_").max(axis=1)
-        excess = sureness - (found["label"] == new["label"].to_numpy())
-        return excess.groupby(pd.cut(sureness, 5)).sum().abs().sum() / len(new)
-
-    assert error(adapt=True) <= error(adapt=False) + 0.005
 
 
 @pytest.mark.parametrize("name", ["durable", "tfidf", "Cls_SFF"])
@@ -270,105 +191,6 @@ def test_explain_shows_words_entities_and_facts(durable):
         ].to_numpy()
     )
     assert reasons["effect"][0] == pytest.approx(with_word - without)
-
-
-def test_the_estimator_follows_scikit_learn(demo, posts):
-    early = of_year(posts, 2010)
-    texts, labels = early["text"].to_list(), early["label"].to_list()
-    estimator = kgtopic.TopicClassifier(dump="demo-2010", encoder=None)
-    numbers = np.array([{"War": 10, "Sport": 2}.get(label, 7) for label in labels])
-    assert cross_val_score(clone(estimator), texts, numbers, cv=2).min() > 0.9
-    indicators = np.array([[label == "War", label in ("War", "Sport")] for label in labels], int)
-    assert estimator.fit(texts, indicators).score(texts, indicators) > 0.95
-    assert estimator.fit(early.to_pandas()).classes_.tolist() == sorted(set(labels))
-
-
-def constraints_of(size, inclusions=(), exclusions=(), potentials=None):
-    names = [f"t{at}" for at in range(size)]
-    topics = {
-        name: Topic(
-            name,
-            parents=tuple(f"t{p}" for p, c in inclusions if c == at),
-            excludes=tuple(f"t{a}" for a, b in exclusions if b == at),
-        )
-        for at, name in enumerate(names)
-    }
-    return Constraints.of(topics, names, potentials)
-
-
-@given(st.integers(0, 10**6), st.integers(2, 8), st.booleans())
-def test_propagation_equals_enumeration_on_trees(seed, size, is_soft):
-    random = np.random.default_rng(seed)
-    edges = {"inclusion": [], "exclusion": []}
-    for child in range(1, size):
-        edges[random.choice(list(edges))].append((int(random.integers(child)), child))
-    tables = (
-        {kind: (random.random((2, 2)) + 0.1).tolist() for kind in edges} if is_soft else POTENTIALS
-    )
-    if is_soft:
-        tables["exclusion"][0][1] = tables["exclusion"][1][0]
-    scores, states = random.random(size), np.array(list(product([0, 1], repeat=size)))
-    weights = np.where(states, scores, 1 - scores).prod(axis=1)
-    for kind, pairs in edges.items():
-        for a, b in pairs:
-            weights *= np.array(tables[kind])[states[:, a], states[:, b]]
-    found = constraints_of(size, *edges.values(), tables)(scores[None])
-    assert found[0] == pytest.approx(weights @ states / weights.sum(), abs=1e-6)
-
-
-@given(
-    st.lists(
-        st.lists(st.sampled_from([0.0, 1.0, 0.3, 0.5, 0.9]), min_size=6, max_size=6), min_size=1
-    )
-)
-def test_propagation_is_stable_on_loops_and_at_0_and_1(rows):
-    constraints = constraints_of(6, [(0, 3), (0, 4), (3, 5), (4, 5)], [(0, 1), (1, 2), (0, 2)])
-    found = constraints(np.array(rows))
-    assert ((found >= 0) & (found <= 1)).all()
-    assert found[:1] == pytest.approx(constraints(np.array(rows[:1])))
-    assert constraints.violations(constraints.consistent(found >= 0.3, found)) == 0
-
-
-def test_unlikely_children_leave_their_parent_unlikely():
-    found = constraints_of(11, [(0, child) for child in range(1, 11)])(np.full((1, 11), 0.05))
-    assert found[0, 0] == pytest.approx(0.08, abs=0.005)
-
-
-@pytest.mark.parametrize(
-    ("inclusions", "exclusions", "message"),
-    [
-        ([(0, 1), (1, 0)], [], "t0, t1 are their own ancestors"),
-        ([(0, 2), (1, 2)], [(0, 1)], "topic t2: it implies both t0 and t1"),
-    ],
-)
-def test_contradictions_are_refused_by_name(inclusions, exclusions, message):
-    with pytest.raises(KgtopicError, match=message):
-        constraints_of(3, inclusions, exclusions)
-
-
-def test_durable_obeys_declared_parents(demo, posts, cli):
-    Path("topics.toml").write_text(
-        '[topics.War]\nparents = ["Bad news"]\nexcludes = ["Sport"]\n'
-        '[topics.Disaster]\nparents = ["Bad news"]\n'
-    )
-    found = kgtopic.train(posts, epoch=2010, topics="topics.toml", encoder=None).predict(posts)
-    assert (found["score_War"] <= found["score_Bad news"] + 1e-6).all()
-    assert found["label"][posts["label"].to_numpy() == "War"].mode()[0] == "Bad news;War"
-    Path("topics.toml").write_text(
-        '[topics.Storms]\n[topics.Bad]\ncategories = ["Disasters"]\n[topics.Films]\n'
-    )
-    assert (
-        cli("parents", "--topics", "topics.toml", "--dump", "demo-2010")[1].strip()
-        == '[topics."Storms"]\nparents = ["Bad"]'
-    )
-
-
-def test_lists_of_numbers_are_labels_unless_they_are_rows_of_0_and_1():
-    texts = [f"{word} {n}" for word in ("rain", "goal", "vote") for n in range(6)]
-    labels = [row for row in ([0], [3, 7], [5]) for _ in range(6)]
-    classifier = kgtopic.TopicClassifier("tfidf").fit(texts, labels)
-    assert classifier.classes_.tolist() == [0, 3, 5, 7]
-    assert classifier.predict(["goal"]).tolist() == [[0, 1, 0, 1]]
 
 
 def test_repeats_keep_the_labelled_copy_and_posts_without_words_differ():

@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -62,7 +61,7 @@ def test_every_view_carries_its_clue_and_the_model_is_saved_whole(tiny, demo):
     text_only = kgtopic.train(
         one_clue_each(400), graph=False, options={"epochs": 1, "views": "text"}, **tiny
     )
-    assert list(text_only.learner.stored) == ["content"]
+    assert list(text_only.classifier.stored) == ["content"]
     assert (
         (text_only.predict(new)["score_sport"] > 0.5) == (new["label"] == "sport")
     ).mean() < 0.75
@@ -71,7 +70,7 @@ def test_every_view_carries_its_clue_and_the_model_is_saved_whole(tiny, demo):
 @pytest.mark.parametrize("version", ["1", "2"])
 def test_a_stored_ctm_scores_as_it_did(own_home, version):
     need(why_not_installed("torch"))
-    stored = Path(__file__).with_name("stored")
+    stored = Path(__file__).parents[1] / "stored"
     shutil.copytree(stored / "1", own_home)
     folder = stored / version / "ctm"
     found = kgtopic.load_model(folder / "ctm.model").predict(folder / "posts.csv")
@@ -113,8 +112,8 @@ def test_bios_that_only_tell_training_authors_apart_do_not_sway_new_ones(tiny):
 
 def test_the_encoder_reads_what_the_paper_says(demo):
     from kgtopic.features.inputs import Inputs
+    from kgtopic.learners import LEARNERS
     from kgtopic.learners.ctm.texts import content_texts
-    from kgtopic.models.model import fields_for
 
     post = {
         "text": "@ann See Azhura http://t.co/x",
@@ -122,7 +121,7 @@ def test_the_encoder_reads_what_the_paper_says(demo):
         "link_description": "d" * 200,
         "media": ["smoke", "a.jpg"],
     }
-    inputs = Inputs(kgtopic.PostReader([post]).table(fields_for("ctm")), demo[2010])
+    inputs = Inputs(kgtopic.PostReader([post]).table(LEARNERS["ctm"].fields), demo[2010])
     parts = content_texts(inputs, ["link", "media", "entities"], "[SEP]")[0].split(" [SEP] ")
     assert parts == [
         "see azhura",
@@ -159,7 +158,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
         options = {"epochs": 2, "checkpoint": "checkpoint"}
         return (
             kgtopic.train(one_clue_each(96), graph=False, options=options, **tiny)
-            .learner.stored["author"]
+            .classifier.stored["author"]
             .weights
         )
 
@@ -206,58 +205,3 @@ def test_without_the_extra_the_install_command_is_printed():
         )
         assert (done.returncode, done.stderr.count("\n")) == (1, 1)
         assert 'pip install ".[ctm]"' in done.stderr
-
-
-def test_images_and_gif_frames_become_a_users_categories(cli):
-    need(why_not_installed("torch"))
-    import transformers
-    from PIL import Image
-
-    transformers.set_seed(0)
-    config = transformers.ViTConfig(
-        hidden_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=1,
-        intermediate_size=32,
-        image_size=16,
-        patch_size=8,
-        num_labels=40,
-    )
-    transformers.ViTForImageClassification(config).save_pretrained("vit")
-    Path("vit/preprocessor_config.json").write_text(
-        '{"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}'
-    )
-    colours = {"fire": (230, 20, 0), "sea": (0, 40, 220), "none": (20, 200, 20)}
-    for name, colour in colours.items():
-        Path("images", name).mkdir(parents=True)
-        for shade in range(8):
-            Image.new("RGB", (20, 20), tuple(c + 3 * shade for c in colour)).save(
-                f"images/{name}/{shade}.png"
-            )
-    frames = [Image.new("RGB", (20, 20), colours[name]) for name in ("none", "sea", "none")]
-    frames[0].save("images/clip.gif", save_all=True, append_images=frames[1:])
-    assert cli("media", "fit", "images", "--image-model", "vit", "-o", "categories")[0] == 0
-
-    media = [["fire/0.png", "kept"], ["clip.gif"], ["none/0.png"], ["../outside.png", "gone.png"]]
-    Path("p.jsonl").write_text(
-        "\n".join(json.dumps({"text": "x", "media": items}) for items in media)
-    )
-    _, output, messages = cli(
-        "media", "annotate", "p.jsonl", "--folder", "images", "--categories", "categories"
-    )
-    assert [json.loads(row)["media"] for row in output.splitlines()] == [
-        ["fire", "kept"],
-        ["sea"],
-        [],
-        media[3],
-    ]
-    assert "is not inside images" in messages
-
-
-def test_a_threshold_is_set_for_the_precision():
-    need(why_not_installed("torch"))
-    from kgtopic.enrichment.images import threshold_for
-
-    scores, truth = np.array([0.9, 0.8, 0.7, 0.6, 0.5]), np.array([True, True, False, True, False])
-    assert [threshold_for(p, scores, truth) for p in (0.9, 0.7)] == pytest.approx([0.75, 0.55])
-    assert threshold_for(0.9, scores, ~truth) > 1

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 import kgtopic
 from kgtopic import KgtopicError
-from kgtopic.features.encoders.onnx import open_encoder
+from kgtopic.features.encoders import open_encoder
 
 WORDS = ["?", "rain", "flood", "goal", "match"]
 POSTS = pd.DataFrame(

@@ -15,7 +15,7 @@ from kgtopic import KgtopicError, archive
 from kgtopic.demo.files import write_dump
 from kgtopic.linking import scorer
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parents[1] / "stored"
 TEXTS = ["Worried about Keravel tonight", "What a win for Wandrek in Zürnau"]
 
 

@@ -1,4 +1,3 @@
-import ast
 import os
 import re
 import subprocess
@@ -10,10 +9,6 @@ import polars as pl
 import pytest
 
 import kgtopic
-
-PACKAGE = Path(kgtopic.__file__).parent
-# Each may import only those before it.
-STAGES = "text sources posts snapshot linking features studies demo cli".split()
 
 
 def test_the_demo_runs_the_whole_job_and_keeps_to_its_folder(cli, own_home):
@@ -146,18 +141,6 @@ def test_help_loads_no_library():
 
 def test_every_public_name_is_there_and_described():
     assert all(getattr(kgtopic, name).__doc__ for name in kgtopic.__all__)
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_imports_run_one_way(stage):
-    imported = {
-        node.module.split(".")[1]
-        for path in (PACKAGE / stage).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("kgtopic.")
-    }
-    assert imported
-    assert not imported & set(STAGES[STAGES.index(stage) + 1 :])
 
 
 @pytest.mark.parametrize(

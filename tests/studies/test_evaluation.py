@@ -5,94 +5,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import need
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.sparse import csr_array
+from helpers import need, why_not_installed
 from sklearn import metrics as reference
-from sklearn.svm import SVC
 
 import kgtopic
-from kgtopic import KgtopicError, metrics
+from kgtopic import KgtopicError
 from kgtopic.demo.files import write_dump
-from kgtopic.features.counts import Counts
-from kgtopic.learners.kernel_svm import PAPER_MODELS, Kernels, Svm, polynomial
 
 TOPICS = {"War": ["War"], "Disaster": ["Disasters"]}
-
-
-def counts_of(matrix):
-    return {"Cls": Counts(csr_array(matrix), np.arange(matrix.shape[1]), list)}
-
-
-def dense_blocks(train, test, weights):
-    """The method, word for word."""
-    seen, blocks = train.any(axis=0), []
-    for factors in (1, np.sqrt(weights[seen])):
-        own, other = (
-            (m[:, seen] + 1) / (seen.sum() + m[:, seen].sum(axis=1, keepdims=True)) * factors
-            for m in (train, test)
-        )
-        means = own.mean(axis=0)
-        spread = np.sqrt(((own - means) ** 2).sum(axis=1).mean())
-        blocks.append([(m - means) / spread if spread > 1e-12 else 0 * m for m in (own, other)])
-    return (np.hstack(side) for side in zip(*blocks, strict=True))
-
-
-@given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([0.02, 0.5]), st.booleans())
-def test_the_sparse_kernel_and_its_svm_equal_the_dense_ones(seed, degree, density, weightless):
-    random = np.random.default_rng(seed)
-    train, test = (random.poisson(density, (size, 50)) for size in (40, 15))
-    weights, truth = random.random(50) * (not weightless), np.arange(40) % 2 == 0
-    kernels = Kernels(PAPER_MODELS["Cls_Joint"], counts_of(train), {"Cls": weights})
-    own, other = dense_blocks(train, test, weights)
-    across = list(kernels.products(counts_of(test)).values())
-    assert polynomial(across, degree) == pytest.approx((other @ own.T + 1) ** degree, abs=1e-9)
-    svm = Svm.of_kernel(
-        polynomial(kernels.products(counts_of(train)).values(), degree), truth, degree, 1
-    )
-    dense = SVC(kernel="poly", degree=degree, gamma=1, coef0=1).fit(own, truth)
-    assert svm.margins(across) == pytest.approx(dense.decision_function(other), abs=0.02)
-
-
-def test_a_constant_block_gives_zeros():
-    counts = counts_of(np.tile([3, 1, 0, 7], (9, 1)))
-    assert not Kernels([("Cls", "SFF")], counts, {}).products(counts)["Cls", "SFF"].any()
-
-
-@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(1, 3)), min_size=1))
-def test_metrics_equal_scikit_learns(rows):
-    scores, truth, weights = map(np.array, zip(*rows, strict=True))
-    expected = reference.precision_recall_fscore_support(
-        truth, scores > 2, labels=[True], zero_division=0
-    )
-    assert np.nan_to_num(metrics.precision_recall_f1(scores > 2, truth, 0)[0]) == pytest.approx(
-        np.ravel(expected[:3])
-    )
-    if truth.any():
-        expected = reference.average_precision_score(truth, scores, sample_weight=weights)
-        assert metrics.average_precision(scores, truth, weights[None])[0] == pytest.approx(expected)
-
-
-@given(st.lists(st.booleans(), min_size=1, max_size=300), st.integers(1, 30))
-def test_precision_at_k_is_the_share_of_the_top(truth, k):
-    assert metrics.precision_at(k, -np.arange(len(truth)), np.array(truth))[0] == pytest.approx(
-        np.mean(truth[:k])
-    )
-    assert metrics.precision_at(k, np.zeros(len(truth)), np.array(truth))[0] == pytest.approx(
-        np.mean(truth)
-    )
-
-
-def test_the_bootstrap_tells_a_real_difference_from_chance():
-    random = np.random.default_rng(0)
-    truth = random.random(400) < 0.5
-    good, alike, poor = (
-        metrics.precision_recall_f1(truth ^ (random.random(400) < p), truth, 1)[:, 2]
-        for p in (0.1, 0.1, 0.3)
-    )
-    assert metrics.p_value(good, poor) < 0.01 < metrics.p_value(good, alike)
-    assert metrics.interval(good)[0] < good[0] < metrics.interval(good)[1]
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +36,7 @@ def test_the_paper_protocol_runs_all_19_and_classes_outlast_words(paper):
 
 
 def test_the_report_draws_in_a_browser_and_text_stays_text(paper):
+    need(why_not_installed("playwright"))
     from playwright.sync_api import sync_playwright
 
     need(None if shutil.which("chromium") else "chromium is not installed")
@@ -255,23 +176,6 @@ def test_authors_can_be_kept_apart(demo, posts):
 def test_mistakes_say_what_was_found(demo, posts, options, message):
     with pytest.raises(KgtopicError, match=message):
         kgtopic.evaluate(posts, **{"train": 2010, "test": 2011, "encoder": None} | options)
-
-
-@given(st.integers(0, 10**6), st.sampled_from([10, 100]), st.sampled_from([0.01, 0.2]))
-def test_precision_at_k_counts_posts_by_their_weights(seed, k, weight):
-    random = np.random.default_rng(seed)
-    truth = np.sort(random.random(1500) + np.linspace(0, 3, 1500)) < 1.2
-    weights = np.where(truth, 1, weight) * (random.random(1500) < 0.3)
-    inside = np.diff(np.minimum(np.append(0, weights.cumsum()), k))
-    assert metrics.precision_at(k, -np.arange(1500), truth, weights[None])[0] == pytest.approx(
-        inside @ truth / inside.sum()
-    )
-
-
-def test_a_rare_topic_missing_from_a_resample_does_not_lower_the_interval():
-    truth = np.eye(12, dtype=bool)[[*range(12), *[0, 1] * 40]]
-    f1 = metrics.precision_recall_f1(truth, truth, 0)[:, 2]
-    assert metrics.interval(metrics.macro_average(f1)) == metrics.interval(f1[:, -1]) == (1, 1)
 
 
 def test_a_topic_may_be_absent_from_an_epoch_but_not_from_all(demo, posts):

@@ -106,8 +106,10 @@ def test_hashtags_split_by_first_use_and_a_thin_topic_is_named(outcome):
 
 def test_splits_hold_no_labelling_hashtag_and_no_post_of_an_earlier_one(demo, monkeypatch):
     seen = []
-    contest = study.Contest
-    monkeypatch.setattr(study, "Contest", lambda *given: seen.append(given[1]) or contest(*given))
+    search = study.ModelSearch
+    monkeypatch.setattr(
+        study, "ModelSearch", lambda *given: seen.append(given[1]) or search(*given)
+    )
     posts = stream()
     kgtopic.longitudinal(posts, TOPICS, models=["NB"])
     (samples,) = seen
@@ -159,7 +161,7 @@ def test_too_few_positives_are_refused_with_the_counts():
 
 
 def test_corpus_statistics_thin_out_past_their_bound(monkeypatch):
-    monkeypatch.setattr(survey, "MOST_FEATURES_COUNTED", 1200)
+    monkeypatch.setattr(survey, "MAX_FEATURES_COUNTED", 1200)
     batch = kgtopic.PostReader(stream(2000)).table(survey.FIELDS)
     total = survey.Survey.total([survey.Survey.of([], batch)] * 2)
     assert max(len(total.features), len(total.texts)) <= 1200
@@ -274,7 +276,7 @@ def test_a_failure_is_not_taken_for_a_thin_topic(monkeypatch):
     def fail(*arguments):
         raise KgtopicError("HTTP 503")
 
-    monkeypatch.setattr(study.Contest, "entries", fail)
+    monkeypatch.setattr(study.ModelSearch, "entries", fail)
     with pytest.raises(KgtopicError, match=r"^HTTP 503"):
         kgtopic.longitudinal(stream(), TOPICS, models=["NB"])
 

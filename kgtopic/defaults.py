@@ -1,0 +1,14 @@
+"""The defaults that the Python calls and the command line share. Reading them loads no library."""
+
+LEARNER = "durable"
+# As `encoder`, this means the learner's own: for all but CTM, `ENCODER`.
+AUTO = "auto"
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+SEED = 0
+# The least score of a link that is shown to a reader.
+LINK_THRESHOLD = 0.4
+# Steps below a root category. Further down, Wikipedia's tree wanders off the topic.
+DEPTH = 2
+PROTOCOL = "all"
+# In each split of the longitudinal study.
+MAX_POSITIVES = 1000

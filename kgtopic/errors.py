@@ -5,7 +5,11 @@ from collections.abc import Iterable
 
 
 class KgtopicError(ValueError):
-    """Bad input. The message says what is wrong, where, and what to do about it."""
+    """Bad input. The message says what is wrong, where, and what to do about it.
+
+    >>> issubclass(kgtopic.KgtopicError, ValueError)
+    True
+    """
 
 
 def listed(values: Iterable[object], most: int = 12) -> str:

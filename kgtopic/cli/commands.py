@@ -68,11 +68,8 @@ class Parser(argparse.ArgumentParser):
         """Exit with the message."""
         from kgtopic.files import harmless
 
-        message = harmless(message)
-        self.exit(
-            2,
-            f"error: {message.rstrip('.')}{'.' * (message[-1] != '?')} See `{self.prog} --help`.\n",
-        )
+        sentence = message if message.endswith((".", "?")) else f"{message}."
+        self.exit(2, f"error: {harmless(sentence)} See `{self.prog} --help`.\n")
 
     def _refuse_unknown(self, words: Sequence[str]) -> None:
         for word in words[: words.index("--")] if "--" in words else words:

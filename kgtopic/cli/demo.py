@@ -7,8 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from kgtopic.cli import options
 from kgtopic.cli.commands import build_parser, command
-from kgtopic.cli.options import output
 from kgtopic.cli.printing import say
 from kgtopic.files import output_folder
 
@@ -44,7 +44,7 @@ On your own posts (a table with text, date and label, or a platform's export):
   kgtopic predict topics.model new-posts.csv -o predictions.csv"""
 
 
-@command("demo", output("DIR", "kgtopic-demo"))
+@command("demo", options.output("DIR", "kgtopic-demo"))
 def demo(arguments: Namespace) -> None:
     """Run the whole job on small synthetic data."""
     from kgtopic.demo.files import write_demo

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import ROOTS, option, settings_of
+from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError, listed
 
@@ -17,20 +17,16 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_NAME = option("name", metavar="NAME")
+_NAME = option("NAME")
 
 
 @command(
     "dump fetch",
     _NAME,
-    option("--mirror", metavar="URL", help="an address in place of https://downloads.dbpedia.org/"),
-    option("--folder", metavar="DIR", help="where the files go (default: beside the snapshots)"),
-    option(
-        "--page-links",
-        action="store_true",
-        help="also page links and anchor texts: better links, twice the download",
-    ),
-    option("--dry-run", action="store_true", help="list the files and their sizes, and stop"),
+    option("--mirror URL", "an address in place of https://downloads.dbpedia.org/"),
+    option("--folder DIR", "where the files go (default: beside the snapshots)"),
+    option("--page-links", "also page links and anchor texts: better links, twice the download"),
+    option("--dry-run", "list the files and their sizes, and stop"),
 )
 def fetch(arguments: Namespace) -> None:
     """Download a release, such as 3.7 or 2022.12.01, and load it."""
@@ -58,17 +54,8 @@ def fetch(arguments: Namespace) -> None:
 @command(
     "dump load",
     _NAME,
-    option(
-        "paths",
-        nargs="+",
-        metavar="PATH",
-        help="files or folders: nt, ttl, nq, tql or owl; plain, gz or bz2",
-    ),
-    option(
-        "--date",
-        metavar="YYYY-MM-DD",
-        help="where its knowledge ends; known for DBpedia's releases",
-    ),
+    option("PATH...", "files or folders: nt, ttl, nq, tql or owl; plain, gz or bz2", dest="paths"),
+    option("--date YYYY-MM-DD", "where its knowledge ends; known for DBpedia's releases"),
 )
 def load(arguments: Namespace) -> None:
     """Compile dump files into a snapshot."""
@@ -77,7 +64,7 @@ def load(arguments: Namespace) -> None:
     _summarise(load_dump(arguments.name, arguments.paths, date=arguments.date))
 
 
-@command("dump list", options.endpoint)
+@command("dump list", options.ENDPOINT)
 def list_all(arguments: Namespace) -> None:
     """List the snapshots."""
     from kgtopic.snapshot import store
@@ -97,7 +84,7 @@ def list_all(arguments: Namespace) -> None:
         )
 
 
-@command("dump info", _NAME, options.endpoint)
+@command("dump info", _NAME, options.ENDPOINT)
 def info(arguments: Namespace) -> None:
     """Describe a snapshot."""
     snapshot = settings_of(arguments).open(arguments.name)
@@ -138,12 +125,7 @@ def remove(arguments: Namespace) -> None:
 
 
 @command(
-    "dump diff",
-    option("old", metavar="OLD"),
-    option("new", metavar="NEW"),
-    option("entity", nargs="?", metavar="ENTITY"),
-    *ROOTS,
-    options.endpoint,
+    "dump diff", option("OLD"), option("NEW"), option("[ENTITY]"), options.ROOTS, options.ENDPOINT
 )
 def diff(arguments: Namespace) -> None:
     """Show how an entity or a topic graph changed between two snapshots."""
@@ -176,17 +158,11 @@ def diff(arguments: Namespace) -> None:
 @command(
     "dump push",
     _NAME,
-    options.endpoint,
+    options.ENDPOINT,
     option(
-        "--bulk-folder",
-        metavar="DIR",
-        help="Virtuoso: use its bulk loader, through this folder that it may read",
+        "--bulk-folder DIR", "Virtuoso: use its bulk loader, through this folder that it may read"
     ),
-    option(
-        "--server-folder",
-        metavar="DIR",
-        help="that folder as the server sees it, if in a container",
-    ),
+    option("--server-folder DIR", "that folder as the server sees it, if in a container"),
 )
 def push(arguments: Namespace) -> None:
     """Load a snapshot's dump into Virtuoso or Fuseki."""

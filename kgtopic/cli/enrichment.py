@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from kgtopic import progress
+from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import option, output, posts, settings_of
+from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import show_table
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
@@ -17,25 +18,15 @@ from kgtopic.files import output_file
 logger = logging.getLogger(__name__)
 
 IMAGE_MODEL = "google/vit-base-patch16-224"
-_IMAGE_MODEL = option(
-    "--image-model", metavar="NAME", help=f"a hub name or a folder (default: {IMAGE_MODEL})"
-)
+_IMAGE_MODEL = option("--image-model NAME", f"a hub name or a folder (default: {IMAGE_MODEL})")
 
 
 @command(
     "titles",
-    posts,
-    output("posts.jsonl"),
-    option(
-        "--allow-private", action="store_true", help="also fetch private and loopback addresses"
-    ),
-    option(
-        "--timeout",
-        type=float,
-        default=10,
-        metavar="SECONDS",
-        help="for each link (default: %(default)s)",
-    ),
+    options.POSTS,
+    options.output("posts.jsonl"),
+    option("--allow-private", "also fetch private and loopback addresses"),
+    option("--timeout SECONDS", "for each link", type=float, default=10),
 )
 def titles(arguments: Namespace) -> None:
     """Fetch the titles of the pages that posts link to."""
@@ -70,17 +61,11 @@ def titles(arguments: Namespace) -> None:
 
 @command(
     "media annotate",
-    posts,
-    option(
-        "--folder", default=".", metavar="DIR", help="where the image files are (default: here)"
-    ),
-    option(
-        "--categories",
-        metavar="FILE",
-        help="what `media fit` wrote (default: the image model's own classes)",
-    ),
+    options.POSTS,
+    option("--folder DIR", "where the image files are", default="."),
+    option("--categories FILE", "what `media fit` wrote (default: the image model's own classes)"),
     _IMAGE_MODEL,
-    output("posts.jsonl"),
+    options.output("posts.jsonl"),
 )
 def annotate(arguments: Namespace) -> None:
     """Replace the image files in posts' media by what they show."""
@@ -113,18 +98,18 @@ def annotate(arguments: Namespace) -> None:
 @command(
     "media fit",
     option(
-        "folder",
-        metavar="DIR",
-        help="a folder of images for each category; `none` for images of no category",
+        "DIR",
+        "a folder of images for each category; `none` for images of no category",
+        dest="folder",
     ),
     option(
-        "--precision",
+        "--precision PRECISION",
+        "what each category's threshold is set for",
         type=float,
         default=0.9,
-        help="what each category's threshold is set for (default: %(default)s)",
     ),
     _IMAGE_MODEL,
-    option("-o", "--output", required=True, metavar="FILE"),
+    option("-o --output FILE", required=True),
 )
 def fit(arguments: Namespace) -> None:
     """Fit your own image categories."""

@@ -7,22 +7,29 @@ from pathlib import Path
 from kgtopic import defaults
 from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import BY_DATE, ROOTS, SCHEDULER, dump, option, output, posts, settings_of
+from kgtopic.cli.options import option, settings_of
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file
 
 logger = logging.getLogger(__name__)
 
 _THRESHOLD = option(
-    "--threshold",
+    "--threshold THRESHOLD",
+    "the least score of a link",
     type=float,
     default=defaults.LINK_THRESHOLD,
-    help="the least score of a link (default: %(default)s)",
 )
 _RDF_FORMATS = {".ttl": "turtle", ".nt": "nt", ".rdf": "xml", ".jsonld": "json-ld"}
 
 
-@command("link", posts, dump(), output("links.jsonl"), _THRESHOLD, SCHEDULER)
+@command(
+    "link",
+    options.POSTS,
+    options.dump(),
+    options.output("links.jsonl"),
+    _THRESHOLD,
+    options.SCHEDULER,
+)
 def link(arguments: Namespace) -> None:
     """Link the names in posts to entities."""
     from kgtopic.linking.output import write_links
@@ -43,11 +50,11 @@ def link(arguments: Namespace) -> None:
 
 @command(
     "weights",
-    dump(),
-    *ROOTS,
-    option("--posts", nargs="+", metavar="POSTS", help="list Res for the entities linked in these"),
-    output("weights.csv"),
-    options.reading,
+    options.dump(),
+    options.ROOTS,
+    option("--posts POSTS...", "list Res for the entities linked in these"),
+    options.output("weights.csv"),
+    options.READING,
 )
 def weights(arguments: Namespace) -> None:
     """Weigh features by a topic's graph."""
@@ -66,10 +73,10 @@ def weights(arguments: Namespace) -> None:
 
 @command(
     "graph",
-    option("entity", nargs="?", metavar="ENTITY"),
-    dump(),
-    *ROOTS,
-    output(
+    option("[ENTITY]"),
+    options.dump(),
+    options.ROOTS,
+    options.output(
         "FILE", "Turtle on standard output; else by the ending: .ttl, .nt, .rdf, .jsonld, .graphml"
     ),
 )
@@ -101,27 +108,16 @@ def graph(arguments: Namespace) -> None:
 
 @command(
     "build-features",
-    posts,
-    dump(BY_DATE),
-    *ROOTS,
-    option(
-        "--topics", metavar="TOML", help="several topics' roots (default: those of kgtopic.toml)"
-    ),
-    option(
-        "--weighting",
-        choices=["sff", "sfg", "joint"],
-        type=str.lower,
-        help="default: joint if there are roots, else sff",
-    ),
-    option("--views", nargs="+", metavar="VIEW", help="default: BoW Cat Prop Res Cls"),
-    option(
-        "--train",
-        metavar="EPOCH",
-        help="take the vocabulary from this epoch alone (default: all posts)",
-    ),
+    options.POSTS,
+    options.dump(options.BY_DATE),
+    options.ROOTS,
+    option("--topics TOML", "several topics' roots (default: those of kgtopic.toml)"),
+    option("--weighting {sff,sfg,joint}", "default: joint if there are roots, else sff"),
+    option("--views VIEW...", "default: BoW Cat Prop Res Cls"),
+    option("--train EPOCH", "take the vocabulary from this epoch alone (default: all posts)"),
     _THRESHOLD,
-    output("DIR", "features"),
-    SCHEDULER,
+    options.output("DIR", "features"),
+    options.SCHEDULER,
 )
 def build(arguments: Namespace) -> None:
     """Write the posts' feature matrices."""

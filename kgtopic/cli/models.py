@@ -6,19 +6,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from kgtopic import defaults
+from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import (
-    BY_DATE,
-    MODEL_OPTIONS,
-    SCHEDULER,
-    count,
-    dump,
-    modelling,
-    option,
-    output,
-    posts,
-    settings_of,
-)
+from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file, output_folder
@@ -26,33 +16,26 @@ from kgtopic.files import output_file, output_folder
 logger = logging.getLogger(__name__)
 
 REASONS_OF_A_KIND = 6
-_MODEL = option("model", metavar="MODEL")
+_MODEL = option("MODEL")
 _MOVED = (
-    dump("the model's own"),
-    option("--encoder", metavar="DIR", help="the model's encoder, if its folder has moved"),
+    options.dump("the model's own"),
+    option("--encoder DIR", "the model's encoder, if its folder has moved"),
 )
 
 
 @command(
     "train",
-    posts,
-    dump(BY_DATE),
+    options.POSTS,
+    options.dump(options.BY_DATE),
     option(
-        "--model",
+        "--model NAME",
+        "durable, ctm, tfidf, or one of the paper's, such as Cls_SFG",
         default=defaults.LEARNER,
-        metavar="NAME",
-        help="%(default)s (default), ctm, tfidf, or one of the paper's, such as Cls_SFG",
     ),
-    option(
-        "--train",
-        "--epoch",
-        dest="epoch",
-        metavar="EPOCH",
-        help="train on this epoch's posts alone",
-    ),
-    modelling,
-    MODEL_OPTIONS,
-    option("-o", "--output", required=True, metavar="MODEL", help="the file to write"),
+    option("--train --epoch EPOCH", "train on this epoch's posts alone", dest="epoch"),
+    options.MODELLING,
+    options.MODEL_OPTIONS,
+    option("-o --output MODEL", "the file to write", required=True),
 )
 def train(arguments: Namespace) -> None:
     """Train a classifier."""
@@ -84,15 +67,13 @@ def train(arguments: Namespace) -> None:
 @command(
     "predict",
     _MODEL,
-    posts,
+    options.POSTS,
     *_MOVED,
-    option("--adapt", action="store_true", help="let the new posts inform each other's scores"),
-    option(
-        "--top", type=count, metavar="N", help="write only each topic's N highest-scoring posts"
-    ),
-    option("--topic", metavar="NAME", help="with --top: only this topic"),
-    output("predictions.csv"),
-    SCHEDULER,
+    option("--adapt", "let the new posts inform each other's scores"),
+    option("--top N", "write only each topic's N highest-scoring posts", type=options.count),
+    option("--topic NAME", "with --top: only this topic"),
+    options.output("predictions.csv"),
+    options.SCHEDULER,
 )
 def predict(arguments: Namespace) -> None:
     """Label posts with a model."""
@@ -121,9 +102,9 @@ def predict(arguments: Namespace) -> None:
 @command(
     "explain",
     _MODEL,
-    option("text", metavar="TEXT"),
+    option("TEXT"),
     *_MOVED,
-    option("--topic", metavar="NAME", help="the topic to explain (default: the best)"),
+    option("--topic NAME", "the topic to explain (default: the best)"),
 )
 def explain(arguments: Namespace) -> None:
     """Show the words, entities and graph facts behind a score."""

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""Declaring options, and those that several commands share."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,36 @@ if TYPE_CHECKING:
     from kgtopic.cli.settings import Settings
 
 
-def option(*names: str, **settings: Any) -> Options:
-    """One argument, to be added to a command."""
-    return lambda parser: parser.add_argument(*names, **settings)
+def option(usage: str, help: str = "", **settings: Any) -> Options:
+    """An argument, written as in a usage line.
+
+    Such as `NAME`, `[ENTITY]`, `PATH...`, `--adapt`, `-o --output FILE` or `--format {csv,json}`.
+    """
+    flags = [word for word in usage.split() if word.startswith("-")]
+    value = usage.split()[-1].strip("[].")
+    if value in flags:
+        settings.setdefault("action", "store_true")
+    elif value.startswith("{"):
+        settings |= {"choices": value.strip("{}").split(","), "type": str.lower}
+    else:
+        settings["metavar"] = value
+    if nargs := {"...]": "*", "...": "+", "]": "?"}.get(usage.rpartition(value)[2]):
+        settings["nargs"] = nargs
+    if settings.get("default") not in (None, [], defaults.AUTO):
+        help += " (default: %(default)s)"
+    names = flags or [settings.pop("dest", value.lower())]
+    return lambda parser: parser.add_argument(*names, help=help.strip(), **settings)
+
+
+def together(*options: Options, title: str = "") -> Options:
+    """Several options as one, perhaps under a heading of their own."""
+
+    def add_all(parser: Any) -> None:
+        group = parser.add_argument_group(title) if title else parser
+        for add in options:
+            add(group)
+
+    return add_all
 
 
 def count(text: str) -> int:
@@ -22,113 +49,64 @@ def count(text: str) -> int:
     return int(text)
 
 
-def reading(parser: argparse.ArgumentParser) -> None:
-    """How to read the posts."""
-    group = parser.add_argument_group("reading posts (worked out from the file if not given)")
-    group.add_argument(
-        "--column",
-        action="append",
-        default=[],
-        metavar="FIELD=NAME",
-        help="the column that holds a field, as in text=body",
-    )
-    group.add_argument(
-        "--date-order", choices=["dmy", "mdy"], type=str.lower, help="for dates such as 01/02/2020"
-    )
-    group.add_argument(
-        "--label-separator", metavar="TEXT", help="what parts the labels in a cell; '' for nothing"
-    )
-    group.add_argument("--format", choices=["table", "json", "lines"], type=str.lower)
-
-
-def posts(parser: argparse.ArgumentParser) -> None:
-    """The posts, which `kgtopic.toml` may name instead."""
-    parser.add_argument(
-        "posts", nargs="*", metavar="POSTS", help="files, folders or globs; - for standard input"
-    )
-    reading(parser)
-
-
-def endpoint(parser: argparse.ArgumentParser) -> None:
-    """A SPARQL endpoint in place of this machine's snapshots."""
-    group = parser.add_argument_group(
-        "a SPARQL endpoint (credentials: $KGTOPIC_ENDPOINT_USER and _PASSWORD)"
-    )
-    group.add_argument("--endpoint", metavar="URL")
-    group.add_argument(
-        "--named-graph", metavar="IRI", help="the dump's graph, if `dump push` did not make it"
-    )
-
-
-def dump(default: str = "") -> Options:
-    """The snapshot."""
-
-    def add(parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--dump", metavar="NAME", help=f"the snapshot{default and f' (default: {default})'}"
-        )
-        endpoint(parser)
-
-    return add
-
-
-def output(metavar: str, default: str = "standard output") -> Options:
-    """Where the result goes."""
-    return option("-o", "--output", metavar=metavar, help=f"default: {default}")
-
-
-def modelling(parser: argparse.ArgumentParser) -> None:
-    """What a model may use."""
-    parser.add_argument(
-        "--topics", metavar="TOML", help="[topics.NAME] tables (default: those of kgtopic.toml)"
-    )
-    parser.add_argument("--no-graph", action="store_true", help="do without a snapshot")
-    encoders = parser.add_mutually_exclusive_group()
-    encoders.add_argument(
-        "--encoder",
-        metavar="NAME",
-        default=defaults.AUTO,
-        help=f"a sentence encoder's hub name or folder (default: {defaults.ENCODER})",
-    )
-    encoders.add_argument(
-        "--no-encoder",
-        dest="encoder",
-        action="store_const",
-        const=None,
-        help="do without one, and without any download",
-    )
-    parser.add_argument("--seed", type=count, default=defaults.SEED)
-
-
-BY_DATE = "the newest dated on or before the last training post"
-ROOTS = (
-    option(
-        "--topic",
-        action="append",
-        metavar="ROOT",
-        help="a category (War) or a class (dbo:Weapon); repeat for more roots",
-    ),
-    option(
-        "--depth",
-        type=count,
-        default=defaults.DEPTH,
-        help="steps below a root category (default: %(default)s)",
-    ),
-)
-SCHEDULER = option(
-    "--scheduler", metavar="ADDRESS", help="pass over Parquet posts on this Dask cluster"
-)
-MODEL_OPTIONS = option(
-    "--set",
-    action="append",
-    default=[],
-    metavar="OPTION=VALUE",
-    help="an option of the model ctm, as in epochs=5",
-)
-
-
 def settings_of(arguments: argparse.Namespace, *, writes: str = "") -> "Settings":
     """A command's settings. Importing them loads libraries, which `--help` must not."""
     from kgtopic.cli.settings import Settings
 
     return Settings(arguments, writes=writes)
+
+
+def dump(default: str = "") -> Options:
+    """The snapshot, here or on an endpoint."""
+    return together(
+        option("--dump NAME", f"the snapshot{default and f' (default: {default})'}"), ENDPOINT
+    )
+
+
+def output(metavar: str, default: str = "standard output") -> Options:
+    """Where the result goes."""
+    return option(f"-o --output {metavar}", f"default: {default}")
+
+
+def _encoder(parser: Any) -> None:
+    either = parser.add_mutually_exclusive_group()
+    named = f"a sentence encoder's hub name or folder (default: {defaults.ENCODER})"
+    option("--encoder NAME", named, default=defaults.AUTO)(either)
+    none = "do without one, and without any download"
+    option("--no-encoder", none, dest="encoder", action="store_const", const=None)(either)
+
+
+BY_DATE = "the newest dated on or before the last training post"
+READING = together(
+    option(
+        "--column FIELD=NAME", "the column of a field, as in text=body", action="append", default=[]
+    ),
+    option("--date-order {dmy,mdy}", "for dates such as 01/02/2020"),
+    option("--label-separator TEXT", "what parts the labels in a cell; '' for nothing"),
+    option("--format {table,json,lines}"),
+    title="reading posts (worked out from the file if not given)",
+)
+POSTS = together(option("[POSTS...]", "files, folders or globs; - for standard input"), READING)
+ENDPOINT = together(
+    option("--endpoint URL"),
+    option("--named-graph IRI", "the dump's graph, if `dump push` did not make it"),
+    title="a SPARQL endpoint (credentials: $KGTOPIC_ENDPOINT_USER and _PASSWORD)",
+)
+MODELLING = together(
+    option("--topics TOML", "[topics.NAME] tables (default: those of kgtopic.toml)"),
+    option("--no-graph", "do without a snapshot"),
+    _encoder,
+    option("--seed N", type=count, default=defaults.SEED),
+)
+ROOTS = together(
+    option(
+        "--topic ROOT",
+        "a category (War) or a class (dbo:Weapon); repeat for more roots",
+        action="append",
+    ),
+    option("--depth N", "steps below a root category", type=count, default=defaults.DEPTH),
+)
+SCHEDULER = option("--scheduler ADDRESS", "pass over Parquet posts on this Dask cluster")
+MODEL_OPTIONS = option(
+    "--set OPTION=VALUE", "an option of the model, as in epochs=5", action="append"
+)

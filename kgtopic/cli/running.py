@@ -21,7 +21,7 @@ class _Messages(logging.Handler):
         self._told: dict[object, str] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = f"{'warning: ' * (record.levelno > logging.INFO)}{record.getMessage()}"
+        message = ("warning: " if record.levelno > logging.INFO else "") + record.getMessage()
         # A study that reads the same labels for each epoch says the same things of them.
         if message != self._told.get(record.msg):
             self._told[record.msg] = message

@@ -5,13 +5,14 @@ import re
 from argparse import Namespace
 from collections import defaultdict
 
+from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import dump, option, output, settings_of
+from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
 
-_QUERY = option("query", metavar="QUERY", help="a name from `sparql list`")
+_QUERY = option("QUERY", "a name from `sparql list`")
 
 
 @command("sparql list")
@@ -38,21 +39,15 @@ def show(arguments: Namespace) -> None:
 @command(
     "sparql run",
     _QUERY,
-    dump(),
+    options.dump(),
     option(
-        "--bind",
+        "--bind VAR=VALUE",
+        "a parameter, as in entity=Berlin; repeat for more values",
         action="append",
         default=[],
-        metavar="VAR=VALUE",
-        help="a parameter, as in entity=Berlin; repeat for more values",
     ),
-    option(
-        "--format",
-        choices=["csv", "json"],
-        type=str.lower,
-        help="default: by the output's ending, else csv",
-    ),
-    output("FILE"),
+    option("--format {csv,json}", "default: by the output's ending, else csv"),
+    options.output("FILE"),
 )
 def run(arguments: Namespace) -> None:
     """Run a query on a dump, with or without a server."""

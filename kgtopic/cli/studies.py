@@ -7,19 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kgtopic import defaults
+from kgtopic.cli import options
 from kgtopic.cli.commands import command
-from kgtopic.cli.options import (
-    BY_DATE,
-    MODEL_OPTIONS,
-    SCHEDULER,
-    count,
-    dump,
-    modelling,
-    option,
-    output,
-    posts,
-    settings_of,
-)
+from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError
 
@@ -28,52 +18,34 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_MODELS = option(
-    "--model",
-    "--models",
-    dest="models",
-    nargs="+",
-    action="extend",
-    metavar="NAME",
-    help="only these models",
-)
+_MODELS = option("--model --models NAME...", "only these models", dest="models", action="extend")
 
 
 @command(
     "evaluate",
-    posts,
+    options.POSTS,
     option(
-        "--train",
-        nargs="+",
-        required=True,
-        metavar="EPOCH",
-        help="2011, 2011-Q3, 2011-07, or a range: 2010..2012, ..2020",
+        "--train EPOCH...", "2011, 2011-Q3, 2011-07, or a range: 2010..2012, ..2020", required=True
     ),
-    option("--test", nargs="+", required=True, metavar="EPOCH"),
-    dump(BY_DATE),
+    option("--test EPOCH...", required=True),
+    options.dump(options.BY_DATE),
     option(
-        "--protocol",
-        choices=["all", "paper"],
+        "--protocol {all,paper}",
+        "all: durable and its baselines on all posts; paper: the 19 SVMs",
         default=defaults.PROTOCOL,
-        type=str.lower,
-        help="all: durable and its baselines on all posts (default); paper: the 19 SVMs",
     ),
     _MODELS,
-    option("--adapt", action="store_true", help="also score durable adapted to each test epoch"),
+    option("--adapt", "also score durable adapted to each test epoch"),
     option(
         "--disjoint-authors",
+        "test only on authors that are new (the default with ctm)",
         action="store_const",
         const=True,
-        help="test only on authors that are new (the default with ctm)",
     ),
-    option(
-        "--no-rolling",
-        action="store_true",
-        help="do not also retrain on each test epoch for the next",
-    ),
-    modelling,
-    MODEL_OPTIONS,
-    output("DIR", "out"),
+    option("--no-rolling", "do not also retrain on each test epoch for the next"),
+    options.MODELLING,
+    options.MODEL_OPTIONS,
+    options.output("DIR", "out"),
 )
 def evaluate(arguments: Namespace) -> None:
     """Train on one epoch and test on later ones."""
@@ -99,19 +71,18 @@ def evaluate(arguments: Namespace) -> None:
 
 @command(
     "longitudinal",
-    posts,
-    dump("for each topic, " + BY_DATE),
+    options.POSTS,
+    options.dump("for each topic, " + options.BY_DATE),
     option(
-        "--most-positives",
-        type=count,
+        "--most-positives N",
+        "in each split of each topic",
+        type=options.count,
         default=defaults.MAX_POSITIVES,
-        metavar="N",
-        help="in each split of each topic (default: %(default)s)",
     ),
-    modelling,
+    options.MODELLING,
     _MODELS,
-    output("DIR", "out"),
-    SCHEDULER,
+    options.output("DIR", "out"),
+    options.SCHEDULER,
 )
 def longitudinal(arguments: Namespace) -> None:
     """Label topics by hashtags, and measure decay over time."""
@@ -134,10 +105,10 @@ def longitudinal(arguments: Namespace) -> None:
 
 @command(
     "hashtags",
-    posts,
-    option("--seeds", nargs="+", required=True, metavar="HASHTAG"),
-    option("--top", type=count, default=30, metavar="N", help="how many (default: %(default)s)"),
-    output("hashtags.csv", "a table"),
+    options.POSTS,
+    option("--seeds HASHTAG...", required=True),
+    option("--top N", "how many", type=options.count, default=30),
+    options.output("hashtags.csv", "a table"),
 )
 def hashtags(arguments: Namespace) -> None:
     """Suggest more hashtags for a topic from a few seeds."""
@@ -161,9 +132,7 @@ def hashtags(arguments: Namespace) -> None:
         )
 
 
-@command(
-    "parents", dump(), option("--topics", metavar="TOML", help="default: those of kgtopic.toml")
-)
+@command("parents", options.dump(), option("--topics TOML", "default: those of kgtopic.toml"))
 def parents(arguments: Namespace) -> None:
     """Propose topics' parents from the category tree."""
     from kgtopic.features.parents import proposed_parents

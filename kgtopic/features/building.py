@@ -47,6 +47,9 @@ def build_features(
 
     `weighting` is `sff`, `sfg` or `joint`; by default `joint` if a topic has roots. The
     vocabulary comes from the posts of the epoch `train`, by default from all of them.
+
+    >>> kgtopic.build_features("posts.csv", "features", dump="demo-2010", views=["Cls"]).row(0)
+    ('Cls', 'SFF', None, ...)
     """
     folder, reader = output_folder(output), PostReader.of(posts)
     _refuse_others_files(folder)

@@ -52,7 +52,11 @@ class Subgraph:
 
 
 def meta_graph(dump: str | Snapshot, entity: str) -> Subgraph:
-    """An entity's classes, categories and properties."""
+    """An entity's classes, categories and properties.
+
+    >>> kgtopic.meta_graph("demo-2010", "Averil").triples[0][0]
+    'http://dbpedia.org/resource/Port_Averil'
+    """
     snapshot = open_snapshot(dump)
     facts = entity_facts(snapshot, entity)
     if not facts[Facet.ENTITY]:
@@ -72,7 +76,11 @@ def meta_graph(dump: str | Snapshot, entity: str) -> Subgraph:
 def topic_graph(
     dump: str | Snapshot, roots: Topic | str | Sequence[str], *, depth: int = defaults.DEPTH
 ) -> Subgraph:
-    """A topic's categories, and its entities with the facts that put them in it."""
+    """A topic's categories, and its entities with the facts that put them in it.
+
+    >>> kgtopic.topic_graph("demo-2010", "War").to_networkx().number_of_edges()
+    20
+    """
     snapshot = open_snapshot(dump)
     graph = TopicGraph(
         snapshot, roots if isinstance(roots, Topic) else Topic.of_roots(roots, depth=depth)

@@ -119,6 +119,9 @@ def topic_weights(
 
     `roots` are categories (`War`) or classes (`dbo:MilitaryConflict`). `Res` is listed for the
     topic's entities, or for those linked in `posts`.
+
+    >>> kgtopic.topic_weights("demo-2010", "War").iloc[0].tolist()
+    ['Cls', 'http://dbpedia.org/ontology/Military...', ...1.0...]
     """
     return weight_table(dump, roots, posts, depth).to_pandas()
 

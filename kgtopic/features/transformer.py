@@ -31,6 +31,10 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     as most learners need. `smoothed` gives the values of the formula themselves.
 
     After `fit`: `snapshot_`, and `features_`, a data frame that describes the features.
+
+    >>> features = kgtopic.GraphFeatures("demo-2010", views=["Res"]).fit(["Ash on Port Averil"])
+    >>> features.get_feature_names_out().tolist()
+    ['Res_SFF dbr:Port_Averil', 'Res_SFF smoothing']
     """
 
     def __init__(

@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 def link(
     posts: Posts, dump: str | Snapshot, *, threshold: float = defaults.LINK_THRESHOLD
 ) -> "pd.DataFrame":
-    """A row for each link in the posts: `id`, `start`, `end`, `mention`, `entity`, `score`."""
+    """A row for each link in the posts: `id`, `start`, `end`, `mention`, `entity`, `score`.
+
+    >>> kgtopic.link(["Ash on Port Averil"], "demo-2010")["entity"].tolist()
+    ['http://dbpedia.org/resource/Port_Averil']
+    """
     linker = Linker(open_snapshot(dump), threshold=threshold)
     table = PostReader.of(posts).table(["links"])
     links = linker.link_table(table)

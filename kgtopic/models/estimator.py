@@ -26,6 +26,10 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
     `y` holds a label for each post or, for multi-label posts, a list of labels or a row of 0s and
     1s; predictions are then such rows. After `fit`: `classes_`, and `model_`, which can `explain`
     and `save`.
+
+    >>> classifier = kgtopic.TopicClassifier("tfidf").fit(["rain", "goal"], ["weather", "sport"])
+    >>> classifier.predict(["more rain"]).tolist()
+    ['weather']
     """
 
     def __init__(

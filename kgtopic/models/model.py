@@ -65,6 +65,9 @@ def load_model(
     """Open a model with the snapshot that it was trained on, or on purpose with another `dump`.
 
     `encoder` says where the model's own encoder is, if its folder has moved.
+
+    >>> kgtopic.load_model("demo.model").topics
+    ['Culture', 'Disaster', 'Sport', 'War']
     """
     archive = FORMAT.read(Path(path))
     LEARNERS.load(archive.header["fields"]["name"])  # This makes its records known.

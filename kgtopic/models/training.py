@@ -37,6 +37,10 @@ def train(
     `dump` is by default the newest snapshot dated on or before the last training post;
     `graph=False` does without. `encoder` is a hub name or a folder, `auto` for the model's
     usual one, or `None`. `epoch` picks the training posts by date. `options` are the model's own.
+
+    >>> model = kgtopic.train("posts.csv", epoch=2010, encoder=None)
+    >>> model.predict(["Worried about Keravel tonight"])["label"].tolist()
+    ['Disaster']
     """
     reader, described = PostReader.of(posts), read_topics(topics)
     learner = LEARNERS[model].configure(graph=graph, encoder=encoder, options=options or {})

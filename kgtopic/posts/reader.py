@@ -41,6 +41,10 @@ class PostReader:
     `columns` maps a field, such as `text`, to the column that holds it. `date_order` is `dmy` or
     `mdy`. `label_separator` parts the labels in a cell (empty: never part them). `format` is
     `table`, `json` or `lines`. Each is worked out from the posts if not given.
+
+    >>> reader = kgtopic.PostReader([{"says": "Rain again"}], columns={"text": "says"})
+    >>> kgtopic.read_posts(reader)["text"].tolist()
+    ['Rain again']
     """
 
     def __init__(
@@ -211,6 +215,9 @@ def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
     """Read posts into a data frame, with the fields that they have, `hashtags` and `mentions`.
 
     `options` are those of `PostReader`. Rows that cannot be used are left out, with a warning.
+
+    >>> kgtopic.read_posts("posts.csv").columns.tolist()
+    ['id', 'text', 'date', 'labels', 'hashtags', 'mentions']
     """
     reader = PostReader(source, **options) if options else PostReader.of(source)
     cells = reader.cells(FIELDS).filter("usable").drop("usable", "line")

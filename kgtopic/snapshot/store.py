@@ -49,7 +49,11 @@ def snapshot_path(name: str) -> Path:
 
 
 def open_snapshot(dump: str | Snapshot) -> Snapshot:
-    """Open a loaded dump by its name. A snapshot is returned as it is."""
+    """Open a loaded dump by its name. A snapshot is returned as it is.
+
+    >>> kgtopic.open_snapshot("demo-2010").date
+    datetime.date(2010, 1, 1)
+    """
     return dump if isinstance(dump, Snapshot) else EmbeddedSnapshot(_existing(dump))
 
 
@@ -163,6 +167,6 @@ def _existing(name: str, *, is_wanted: bool = True) -> Path:
         near = "" if release_date(name) else suggestion(name, loaded)
         raise KgtopicError(
             f"There is no snapshot named {name} in {path.parent}; loaded: {listed(loaded)}."
-            + (near or f" Get it with `kgtopic dump {how}`." * is_wanted)
+            + (near or (f" Get it with `kgtopic dump {how}`." if is_wanted else ""))
         )
     return path

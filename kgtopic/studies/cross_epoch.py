@@ -47,6 +47,10 @@ def evaluate(
     samples. `dump` is by default, for each training epoch, the newest snapshot dated on or before
     its last post. `disjoint_authors` tests only on authors that no training epoch has, as is the
     default when a model reads authors. Write the outcome with `write_report`.
+
+    >>> outcome = kgtopic.evaluate("posts.csv", train=2010, test=2011, models=["tfidf", "Cls_SFF"])
+    >>> outcome["summary"]["f1"].round(2).tolist()
+    [0.35, 1.0]
     """
     if protocol not in PROTOCOLS:
         raise KgtopicError(f"The protocol is one of {listed(PROTOCOLS)}, not {protocol!r}.")

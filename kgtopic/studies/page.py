@@ -64,7 +64,12 @@ def summary_of(outcome: Outcome) -> Table:
 
 
 def write_report(outcome: Outcome, output: str | os.PathLike[str]) -> Path:
-    """Write each table as CSV, and `report.html`, to a folder; return the report's path."""
+    """Write each table as CSV, and `report.html`, to a folder; return the report's path.
+
+    >>> outcome = kgtopic.evaluate("posts.csv", train=2010, test=2011, models=["tfidf"])
+    >>> kgtopic.write_report(outcome, "report").name
+    'report.html'
+    """
     folder, kind = report_folder(output, outcome.kind), _PAGES[outcome.kind]
     stale = set(_earlier_files(folder)) - set(kind.files)
     environment = jinja2.Environment(

@@ -139,10 +139,6 @@ def test_help_loads_no_library():
     assert not {"numpy", "polars", "rich", "sklearn"} & set(loaded)
 
 
-def test_every_public_name_is_there_and_described():
-    assert all(getattr(kgtopic, name).__doc__ for name in kgtopic.__all__)
-
-
 @pytest.mark.parametrize(
     ("name", "command"),
     [

@@ -22,6 +22,8 @@ CHECKPOINT_SECONDS = 60
 CHECKPOINT = Format("checkpoint", version=1, remedy="delete it to train afresh")
 # A head starts from nothing, and must move faster than the encoder under it.
 HEAD_SPEED = 10
+# The share of the steps over which the learning rate rises, as is usual for BERT.
+WARM_UP = 0.1
 _SORTED_BATCHES = 50
 
 
@@ -88,7 +90,9 @@ def fine_tune(
         for step, (stage, batch, share_done) in enumerate(steps[done:], done):
             torch.manual_seed(seed << 32 | step)
             for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min(share_done / 0.1, (1 - share_done) / 0.9)
+                group["lr"] = group["peak"] * min(
+                    share_done / WARM_UP, (1 - share_done) / (1 - WARM_UP)
+                )
             logits = towers[stage.tower]([stage.ids[at] for at in batch])
             truth = torch.tensor(stage.truth[batch], dtype=torch.float32, device=device)
             optimiser.zero_grad()

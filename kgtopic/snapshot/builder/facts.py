@@ -140,7 +140,9 @@ class Facts:
             advance(stored_bytes)
         self.page_links.end_file()
         if bad_count:
-            shown = listed(bad_lines, most=BAD_LINES_KEPT) + ", ..." * (bad_count > BAD_LINES_KEPT)
+            shown = listed(bad_lines, most=BAD_LINES_KEPT) + (
+                ", ..." if bad_count > BAD_LINES_KEPT else ""
+            )
             logger.warning("%s: skipped %s bad line(s): line %s", path, f"{bad_count:,}", shown)
         return {"triples": triple_count, "skipped": bad_count, "skipped_lines": bad_lines}
 

@@ -46,6 +46,9 @@ def load_dump(
 
     `date` is the day that the dump's knowledge ends. It may be left out when `name` is a
     DBpedia release, such as `3.7` or `2022.12.01`.
+
+    >>> kgtopic.load_dump("mine", "dumps/2012", date="2030-01-01")
+    Snapshot('mine', 2030-01-01, ... entities)
     """
     path = store.snapshot_path(name)
     day = _date_of(name, date)

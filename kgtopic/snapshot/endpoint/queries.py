@@ -68,7 +68,11 @@ def query_names() -> list[str]:
 
 @cache
 def load_query(name: str) -> Query:
-    """A query of the library, such as `entity-classes`."""
+    """A query of the library, such as `entity-classes`.
+
+    >>> "resource/Berlin>" in kgtopic.load_query("entity-classes").bind(entity="Berlin").text
+    True
+    """
     name = name.removesuffix(".rq").lower().replace("_", "-")
     if name not in query_names():
         raise KgtopicError(

@@ -110,7 +110,7 @@ def difference_rows(
         "model"
     ]
     for model in ours:
-        for baseline in [*papers, *[CONTROL] * (CONTROL in samples)]:
+        for baseline in [name for name in (*papers, CONTROL) if name in samples]:
             own, other = (np.array(samples[name])[:, :, 0] for name in (model, baseline))
             gains, by_topic = (own - other).mean(axis=0), (own - other)[:, 0]
             spread = (

@@ -66,6 +66,10 @@ def longitudinal(
 
     `most_positives` caps each split of each topic. With `scheduler`, a Dask cluster makes the two
     passes over the posts. Write the outcome with `write_report`.
+
+    >>> outcome = kgtopic.longitudinal("stream.csv", "topics.toml", models=["NB"])
+    >>> outcome.results[["topic", "model"]].values.tolist()
+    [['Disaster', 'NB']]
     """
     described, names = read_topics(topics), _checked_models(models, graph)
     if not described:

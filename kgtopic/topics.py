@@ -133,7 +133,7 @@ def matched_topics(topics: Sequence[Topic], labels: Sequence[str]) -> dict[str, 
     for topic, key in zip(topics, keys, strict=True):
         if key not in by_key:
             raise KgtopicError(
-                f"No post has the label of the topic {topic.name}.{suggestion(topic.name, labels)} "
+                f"No training post has the label {topic.name}.{suggestion(topic.name, labels)} "
                 f"The labels are {listed(labels, 30)}."
             )
     return {by_key[key]: topic for topic, key in zip(topics, keys, strict=True)}

@@ -43,7 +43,7 @@ def build_features(
     threshold: float = defaults.LINK_THRESHOLD,
     scheduler: str | None = None,
 ) -> pl.DataFrame:
-    """Write the features of posts to the folder `output`, and return the size of each block.
+    """Write the features of posts to the folder `output`, and return the blocks' sizes, in Polars.
 
     `weighting` is `sff`, `sfg` or `joint`; by default `joint` if a topic has roots. The
     vocabulary comes from the posts of the epoch `train`, by default from all of them.
@@ -73,6 +73,9 @@ def build_features(
     )
     if epoch and not counted[0].post_count:
         raise epoch.empty(reader.table(["date"])["date"])
+    for of_view in counted:
+        if of_view.table.is_empty():
+            logger.warning("No training post has a feature of the view %s.", of_view.view.name)
     features = space.fit(counted).features()
     floors = feature_floors(space.transform(PostReader(["-"]).table(space.fields)))
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from kgtopic import defaults
-from kgtopic.errors import KgtopicError, listed
+from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.features.inputs import Inputs, View
 from kgtopic.targets import Targets
 from kgtopic.topics import Topic
@@ -67,7 +67,7 @@ class Learner(ABC):
     encoder = Need.NONE
     # The fields of a post that it reads, besides the text and the links.
     fields: tuple[str, ...] = ()
-    # The names of the options that `configure` takes.
+    # The attributes that a user may set, each to a value of the same type.
     options: tuple[str, ...] = ()
     uses_unlabelled = False
     # A file of more unlabelled posts, if its options name one.
@@ -77,6 +77,7 @@ class Learner(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.chosen_options: dict[str, Any] = {}
 
     def configure(self, *, graph: bool, encoder: str | None, options: Mapping[str, Any]) -> Self:
         """Take the user's choices, and refuse those that it cannot be fitted with."""
@@ -84,10 +85,19 @@ class Learner(ABC):
             raise KgtopicError(f"The model {self.name} cannot do without an encoder.")
         if self.graph is Need.REQUIRED and not graph:
             raise KgtopicError(f"The model {self.name} cannot do without the graph.")
-        if options and not self.options:
-            raise KgtopicError(
-                f"The model {self.name} takes no options, such as {listed(options)}."
-            )
+        for name, value in options.items():
+            if name not in self.options:
+                raise KgtopicError(
+                    f"The model {self.name} has no option {name!r}."
+                    f"{suggestion(name, self.options)} Its options: {listed(self.options)}."
+                )
+            kind = type(getattr(self, name))
+            if type(value) is not kind and (type(value), kind) != (int, float):
+                raise KgtopicError(
+                    f"The option {name} is like {getattr(self, name)!r}, not {value!r}."
+                )
+            setattr(self, name, value)
+        self.chosen_options = dict(options)
         return self
 
     @abstractmethod

@@ -98,7 +98,7 @@ class Trainer:
             name=learner.name,
             topics=targets.topics,
             is_exclusive=targets.is_exclusive,
-            about=_about(inputs, targets, training.seed),
+            about=_about(inputs, targets, training.seed) | {"options": learner.chosen_options},
             classifier=learner.fit(training),
             shares=targets.matrix.mean(axis=0),
             gauge=DriftGauge.of(inputs),

@@ -107,7 +107,9 @@ def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]
     beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
     # A shared ending alone makes no two names alike.
     beside = [name for name in beside if suggestion(path.stem, [Path(name).stem])]
-    raise KgtopicError(f"{str(path)[:200]} does not exist.{suggestion(path.name, beside)}")
+    is_text = " " in path.name and not path.suffix
+    hint = " In Python, give texts in a list." if is_text else suggestion(path.name, beside)
+    raise KgtopicError(f"{str(path)[:200]} does not exist.{hint}")
 
 
 def would_read(pattern: str | Path, file: Path) -> bool:

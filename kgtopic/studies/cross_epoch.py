@@ -91,6 +91,7 @@ def evaluate(
     every_label = label_names(all_labels, described)
     plan = [(epoch, tests) for epoch in trains]
     settings = {"posts": reader.name, "train": listed(trains), "test": listed(tests, 50)}
+    settings |= {name: str(value) for name, value in (options or {}).items()}
     study: PaperProtocol | Comparison
     if protocol == "paper":
         studied = matched_topics(described, labels) or {label: Topic(label) for label in labels}

@@ -25,6 +25,7 @@ class CtmLearner(Learner):
         named = {} if encoder == defaults.AUTO else {"encoder": encoder}
         self._options = CtmOptions.of(named | dict(options))
         self.unlabelled_file = self._options.unlabelled
+        self.chosen_options = {name: str(value) for name, value in options.items()}
         return self
 
     def fit(self, training: TrainingSet) -> Ctm:

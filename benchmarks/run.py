@@ -8,13 +8,18 @@ python benchmarks/run.py --dump-files DIR... --posts TWEETS.parquet --labelled P
 import argparse
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import against_learners
 import against_stores
-from measure import command, kgtopic, peer, report, self_timed
+import polars as pl
+from measure import Cost, command, kgtopic, peer, report, self_timed
 
 from kgtopic import open_snapshot
+from kgtopic.posts.reader import PostReader
 from kgtopic.snapshot.interface import FORMAT
 from kgtopic.snapshot.tables import Strings, parts_of
 
@@ -64,6 +69,43 @@ def prediction(posts: Path, labelled: Path, scratch: Path) -> None:
     report("Predict, no encoder", ours, "stemmed TF-IDF", theirs)
 
 
+def default_model(posts: Path, labelled: Path, scratch: Path) -> None:
+    """All train on 5,000 posts, and label 100,000 others. The slow peers do a twentieth."""
+    train, many, few = (scratch / f"{name}.parquet" for name in ("train", "many", "few"))
+    read = PostReader(labelled).labelled().head(5000)
+    read.select("text", "date", label=pl.col("labels").list.first()).write_parquet(train)
+    sample = PostReader(posts).table().select("id", "text").sample(100_000, seed=0)
+    sample.write_parquet(many)
+    sample.head(len(sample) // 20).write_parquet(few)
+
+    def scaled(run: Callable[[Path], Cost]) -> Cost:
+        """Its start is counted once, and not twenty times."""
+        sample.head(1).write_parquet(scratch / "one.parquet")
+        start, cost = run(scratch / "one.parquet"), run(few)
+        return Cost(start.seconds + 20 * (cost.seconds - start.seconds), cost.memory)
+
+    model, output = scratch / "ours.model", scratch / "labels.csv"
+    # The first run of each fills its caches.
+    training = [kgtopic("train", train, "--dump", DUMP, "-o", model) for _ in range(2)][-1]
+    ours = {
+        " ".join(["Predict", *fast]): kgtopic("predict", model, many, *fast, "-o", output)
+        for fast in ([], ["--fast"])
+    }
+    theirs = {"plain ONNX MiniLM": scaled(partial(peer, "plain_onnx.py"))}
+    for name in ("fastText", "SetFit"):
+        script = Path(__file__).with_name("peers") / f"{name.lower()}_classifier.py"
+        command("uv", "sync", "--quiet", "--script", script)
+        run = partial(command, "uv", "run", "--quiet", script)
+        report("Train", training, name, run("train", train, scratch / name))
+
+        def predict(posts: Path, run: Callable = run, name: str = name) -> Cost:
+            return run("predict", scratch / name, posts, output)
+
+        theirs[name] = predict(many) if name == "fastText" else scaled(predict)
+    for (work, cost), (name, their_cost) in product(ours.items(), theirs.items()):
+        report(work, cost, name, their_cost)
+
+
 def start_up() -> None:
     """The best of 20 runs each."""
     ours = min((kgtopic("--help") for _ in range(20)), key=lambda cost: cost.seconds)
@@ -91,6 +133,7 @@ def main() -> None:
         "stores": lambda: against_stores.run(given.dump_files, DUMP, scratch),
         "link": lambda: linking(given.posts, scratch),
         "predict": lambda: prediction(given.posts, given.labelled, scratch),
+        "default": lambda: default_model(given.posts, given.labelled, scratch),
         "svms": lambda: against_learners.svms(DUMP, given.labelled),
         "selection": lambda: against_learners.selection(given.posts),
         "constraints": lambda: against_learners.propagation(scratch),

@@ -1,9 +1,11 @@
-"""`durable`, its ablations and its baselines on three corpora: DUMP POSTS_FOLDER [CORPUS...].
+"""`durable`, its ablations and its baselines on five corpora: DUMP POSTS_FOLDER [CASE...].
 
-Each test epoch is given in two parts: the one that the design was developed on, and the rest.
+Scores are macro-F1, as the mean over the seeds in $SEEDS (0). $MODELS picks other models.
 """
 
+import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
@@ -14,65 +16,76 @@ from kgtopic import defaults
 from kgtopic.features.encoders import open_encoder
 from kgtopic.posts.repeats import without_repeats
 
-MODELS = [
-    "durable",
-    "durable+adapt",
-    "durable-no-graph",
-    "durable-no-encoder",
-    "tfidf",
-    "encoder",
-    "tfidf+encoder",
-    "paper-best",
-    "Cls_SFF",
-]
-POSTS_OF_AN_EVENT = 2000
+VARIANTS = ("", "-fast", "+adapt", "-no-graph", "-no-encoder")
+USUAL = [*(f"durable{ending}" for ending in VARIANTS), "tfidf", "encoder", "tfidf+encoder"]
+POSTS_OF_AN_EVENT, POSTS_OF_2025 = 2000, 2500
+
+# Posts, the training epoch and the test epochs.
+Case = tuple[pl.DataFrame, str, list[str]]
 
 
-def crisis_parts(path: Path) -> dict[str, pl.DataFrame]:
-    """Hurricane Sandy and the later events of each part, 2,000 posts an event."""
-    posts = pl.read_csv(path, infer_schema=False).with_columns(
-        pl.col("date").str.to_datetime(time_zone="UTC")
-    )
-    posts = without_repeats(posts).filter(
-        pl.int_range(pl.len()).shuffle(seed=0).over("event") < POSTS_OF_AN_EVENT
-    )
-    is_training, is_developed = (
-        pl.col("event").str.contains(name) for name in ("2012", "Queensland|Boston")
-    )
+def cases(folder: Path) -> dict[str, Callable[[], Case]]:
+    """The five corpora. The later cases test on other posts, or train on another event."""
+
+    def read(name: str) -> pl.DataFrame:
+        return pl.read_csv(folder / f"{name}.csv.gz", infer_schema=False)
+
+    def crisis(events: str = "") -> pl.DataFrame:
+        posts = without_repeats(read("crisis")).filter(pl.col("event").str.contains(events))
+        return posts.filter(
+            pl.int_range(pl.len()).shuffle(seed=0).over("event") < POSTS_OF_AN_EVENT
+        )
+
+    def news_2025() -> pl.DataFrame:
+        return pl.concat(
+            [read("news"), read("news-2025").sample(POSTS_OF_2025, seed=0)], how="diagonal"
+        )
+
+    def backwards(posts: pl.DataFrame) -> pl.DataFrame:
+        return posts.with_columns(pl.col("date").str.replace("^2012", "2016"))
+
+    renamed = pl.col("label").rank("dense").replace_strict([1, 2, 3, 4], [*"ABCD"])
     return {
-        "developed on": posts.filter(is_training | is_developed),
-        "held out": posts.filter(~is_developed),
-        "all": posts,
+        "disasters": lambda: (read("disasters"), "2012", ["2013"]),
+        "renamed": lambda: (read("disasters").with_columns(renamed), "2012", ["2013"]),
+        "crisis": lambda: (crisis(), "2012", ["2013"]),
+        "news": lambda: (read("news"), "2011", ["2013", "2016", "2019"]),
+        "news-2025": lambda: (news_2025(), "2019", ["2025..2026"]),
+        "tweettopic": lambda: (read("tweettopic"), "..2020", ["2021"]),
+        "disasters-backwards": lambda: (backwards(read("disasters")), "2013", ["2016"]),
+        "crisis-other-3": lambda: (crisis("Sandy|Texas|Oklahoma|Alberta"), "2012", ["2013"]),
+        "crisis-from-Queensland": lambda: (crisis("2013"), "2013-Q1", ["2013-Q2..2013-Q3"]),
+        "crisis-from-Boston": lambda: (
+            crisis("Boston|Oklahoma|Alberta"),
+            "2013-04",
+            ["2013-05..2013-07"],
+        ),
+        "tweettopic-May-on": lambda: (read("tweettopic"), "..2020", ["2021-05..2021-12"]),
     }
+
+
+def scores(case: Case, dump: str) -> pl.DataFrame:
+    """The `f1` of each `model`, as the mean over test epochs and seeds."""
+    posts, train, test = case
+    models = os.environ.get("MODELS", "").split() or USUAL
+    summaries = [
+        kgtopic.evaluate(
+            posts, train=train, test=test, dump=dump, models=models, rolling=False, seed=int(seed)
+        ).tables["summary"]
+        for seed in os.environ.get("SEEDS", "0").split()
+    ]
+    return pl.concat(summaries).group_by("model", maintain_order=True).agg(pl.mean("f1"))
 
 
 def main() -> None:
-    """Print a table of macro-F1 for each corpus."""
-    dump, folder = sys.argv[1], Path(sys.argv[2])
-    news, tweets = folder / "news.csv.gz", folder / "tweettopic.csv.gz"
-    corpora = {
-        "crisis": lambda: [
-            (part, posts, 2012, [2013])
-            for part, posts in crisis_parts(folder / "crisis.csv.gz").items()
-        ],
-        "news": lambda: [("", news, 2011, [2013, 2016, 2019])],
-        "tweettopic": lambda: [
-            ("", tweets, "..2020", ["2021-01..2021-04", "2021-05..2021-12", "2021"])
-        ],
-    }
-    with open_encoder(defaults.ENCODER).remembering():
-        for name in sys.argv[3:] or corpora:
-            summaries = [
-                kgtopic.evaluate(
-                    posts, train=train, test=test, dump=dump, models=MODELS, rolling=False
-                )
-                .tables["summary"]
-                .with_columns(test=pl.lit(part) if part else "test")
-                for part, posts, train, test in corpora[name]()
-            ]
-            rounded = (pl.col("f1").round(3), pl.col("f1_low").round(2), pl.col("f1_high").round(2))
-            cells = pl.concat(summaries).with_columns(cell=pl.format("{} ({}–{})", *rounded))
-            print_table(f"Macro-F1, {name}", cells.pivot("test", index="model", values="cell"))
+    """Print one table."""
+    dump, known = sys.argv[1], cases(Path(sys.argv[2]))
+    with open_encoder(defaults.AUTO).remembering():
+        rows = [
+            scores(known[name](), dump).with_columns(case=pl.lit(name))
+            for name in sys.argv[3:] or known
+        ]
+    print_table("Macro-F1", pl.concat(rows).pivot("case", index="model", values="f1"))
 
 
 if __name__ == "__main__":

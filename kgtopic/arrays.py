@@ -61,3 +61,8 @@ def numbered_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numbers = np.empty(len(keys), np.int64)
     numbers[order] = np.cumsum(opens) - 1
     return numbers, order[opens]
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Each row at length 1. Rows of zeros stay so."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -4,6 +4,8 @@ LEARNER = "durable"
 # As `encoder`, this means the learner's own: for all but CTM, `ENCODER`.
 AUTO = "auto"
 ENCODER = "Xenova/all-MiniLM-L6-v2"
+# Its 8-bit weights run over twice as fast, for 0.002 of F1.
+ENCODER_WEIGHTS = "onnx/model_quantized.onnx"
 SEED = 0
 # The least score of a link that is shown to a reader.
 LINK_THRESHOLD = 0.4

@@ -15,7 +15,7 @@ from kgtopic.errors import KgtopicError
 logger = logging.getLogger(__name__)
 
 WAY_OUT = (
-    "Give --encoder a hub name or a folder with tokenizer.json and an ONNX model, "
+    "Give --encoder a hub name or a folder with tokenizer.json and an ONNX or model2vec model, "
     "or train with --no-encoder."
 )
 _HUB_SECONDS = 10

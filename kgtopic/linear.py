@@ -14,8 +14,9 @@ from kgtopic.metrics import macro_f1
 from kgtopic.targets import Targets
 
 FOLDS = 3
-# The share of the training prior, in log-odds, that exclusive topics keep. Shares drift too.
-PRIOR_RESTORED = 0.7
+# A topic of few posts has weak logits, and is given too seldom. At 1, it counts as if it had its
+# smoothed size; 1.5 gave the best macro-F1 on later news and tweets.
+SMALL_TOPIC_LIFT = 1.5
 _THRESHOLDS = np.arange(0.5, 0.04, -0.05)
 
 
@@ -103,10 +104,12 @@ def folds_in_time(targets: Targets) -> np.ndarray:
     return folds
 
 
-def fuse(held_out: Sequence[np.ndarray], targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+def fuse(
+    held_out: Sequence[np.ndarray], targets: Targets, prior: float
+) -> tuple[np.ndarray, np.ndarray]:
     """A weight, never negative, for each view's held-out logits, and a bias for each topic.
 
-    Exclusive topics get their training shares back only in part, because shares drift too.
+    `prior`, from 0 to 1, is how far exclusive topics get their training shares back.
     """
     logits, truth = np.array(held_out, np.float32), targets.matrix.astype(np.float32)
     views, (posts, topics) = len(logits), truth.shape
@@ -130,7 +133,9 @@ def fuse(held_out: Sequence[np.ndarray], targets: Targets) -> tuple[np.ndarray, 
 
     both = minimised(loss, start, bounds=[(0, None)] * views + [(None, None)] * topics)
     shares = (
-        PRIOR_RESTORED * np.log(smoothed) - np.log(sizes / smoothed) if targets.is_exclusive else 0
+        prior * np.log(smoothed) - SMALL_TOPIC_LIFT * np.log(sizes / smoothed)
+        if targets.is_exclusive
+        else 0
     )
     return both[:views], both[views:] + shares
 

@@ -58,7 +58,7 @@ def why_not_installed(module):
 @cache
 def why_no_encoder():
     try:
-        open_encoder(defaults.ENCODER)
+        open_encoder(defaults.AUTO)
     except KgtopicError as error:
         return str(error)
     return None

@@ -69,6 +69,7 @@ def train(arguments: Namespace) -> None:
     _MODEL,
     options.POSTS,
     *_MOVED,
+    option("--fast", "never run the transformer: far faster, and a little less right"),
     option("--adapt", "let the new posts inform each other's scores"),
     option("--top N", "write only each topic's N highest-scoring posts", type=options.count),
     option("--topic NAME", "with --top: only this topic"),
@@ -85,7 +86,11 @@ def predict(arguments: Namespace) -> None:
         raise KgtopicError("--topic goes with --top N.")
     model = settings.model()
     predictions = Predictions(
-        model, settings.posts(), adapt=arguments.adapt, scheduler=arguments.scheduler
+        model,
+        settings.posts(),
+        adapt=arguments.adapt,
+        fast=arguments.fast,
+        scheduler=arguments.scheduler,
     )
     if arguments.top is None:
         predictions.write(arguments.output)

@@ -70,7 +70,7 @@ def output(metavar: str, default: str = "standard output") -> Options:
 
 def _encoder(parser: Any) -> None:
     either = parser.add_mutually_exclusive_group()
-    named = f"a sentence encoder's hub name or folder (default: {defaults.ENCODER})"
+    named = f"a sentence encoder's hub name or folder (default: {defaults.ENCODER}, 8-bit)"
     option("--encoder NAME", named, default=defaults.AUTO)(either)
     none = "do without one, and without any download"
     option("--no-encoder", none, dest="encoder", action="store_const", const=None)(either)

@@ -103,6 +103,19 @@ class Inputs:
             other._known["links"] = links
         return other
 
+    def followed_by(self, others: "Inputs") -> "Inputs":
+        """The posts of both, which keep their links."""
+        links = Links.joined([self.links, others.links]) if self.snapshot else None
+        return self.with_posts(pl.concat([self.posts, others.posts], how="diagonal"), links=links)
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        """Some of the posts, which keep their vectors if they have any."""
+        some = self.with_posts(self.posts[rows])
+        some._shared_vectors = {
+            name: vectors[rows] for name, vectors in self._shared_vectors.items()
+        }
+        return some
+
     def by_batch(self, function: Callable[["Inputs"], Value]) -> list[Value]:
         """Apply a function that reads tokens to a batch of the posts at a time."""
         batches = batches_of(self.posts)
@@ -170,7 +183,10 @@ class Inputs:
     def vectors(self) -> np.ndarray:
         """The sentence encoder's vector for each post."""
         if self.encoder is None:
-            raise KgtopicError("This model cannot do without an encoder.")
+            raise KgtopicError(
+                "This model cannot do without its encoder, as --fast asks. A `durable` model can, "
+                "if kgtopic 0.2 or later trained it."
+            )
         if not self._shared_vectors:
             plain = (
                 self.posts["text"]

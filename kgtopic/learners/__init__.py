@@ -8,7 +8,7 @@ LEARNERS: Registry[Learner] = Registry(
     "model",
     __name__,
     {
-        "durable": "durable:DurableLearner",
+        "durable": "durable.learner:DurableLearner",
         "ctm": "ctm.learner:CtmLearner",
         "tfidf": "baselines:BaselineLearner",
         "encoder": "baselines:EncoderLearner",

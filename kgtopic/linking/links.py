@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kgtopic.arrays import distinct, offsets_of, opens_run, pack, unpack
+from kgtopic.arrays import distinct, expand, offsets_of, opens_run, pack, unpack
+from kgtopic.text.tokens import Tokens
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -40,6 +41,13 @@ class Links:
         columns = map(np.concatenate, zip(self._columns(), other._columns(), strict=True))
         both = Links(self.post_count, *columns)
         return both.where(np.argsort(both.post, kind="stable"))
+
+    def tokens(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Each link and token that it covers, among the tokens of the same posts."""
+        origin, limit = (tokens.characters.text_starts[self.post + side] for side in (0, 1))
+        edges = np.clip([origin + self.start, origin + self.end], origin, limit)
+        first, stop = np.searchsorted(tokens.start, edges)
+        return expand(first, np.maximum(stop - first, 0))
 
     def entities(self, width: int, *, weighted: bool = False) -> "csr_array":
         """A (posts x entities) matrix with a 1, or the best score, for each distinct entity."""

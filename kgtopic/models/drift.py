@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgtopic.arrays import expand, positions_in
+from kgtopic.arrays import positions_in
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.words import SPLIT_WORDS
 from kgtopic.records import record
@@ -89,8 +89,6 @@ def _names(inputs: Inputs) -> tuple[int, int]:
     tokens, links = inputs.words.tokens, inputs.links
     names = np.flatnonzero(tokens.is_capitalised & ((tokens.gap & FULL_STOP) == 0))
     names = names[~is_stop_word(tokens.key[names])]
-    origin = tokens.characters.text_starts[links.post]
-    first, stop = np.searchsorted(tokens.start, [origin + links.start, origin + links.end])
     is_linked = np.zeros(len(tokens), bool)
-    is_linked[expand(first, np.maximum(stop - first, 0))[1]] = True
+    is_linked[links.tokens(tokens)[1]] = True
     return len(names), int((~is_linked[names]).sum())

@@ -36,13 +36,14 @@ class Model(Pipeline):
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {len(self.topics)} topics, {self.about['posts']:,} posts)"
 
-    def predict(self, posts: Posts, *, adapt: bool = False) -> "pd.DataFrame":
+    def predict(self, posts: Posts, *, adapt: bool = False, fast: bool = False) -> "pd.DataFrame":
         """A row for each post: `id`, `label`, and `score_<topic>` for each topic.
 
-        With `adapt`, the posts also inform each other's scores. The frame's `attrs["drift"]` has
-        the shares of unknown words and unlinked names, beside those of training.
+        With `adapt`, the posts also inform each other's scores. With `fast`, no post goes to
+        the transformer. The frame's `attrs["drift"]` has the shares of unknown words and unlinked
+        names, beside those of training.
         """
-        return prediction_frame(self, posts, adapt=adapt)
+        return prediction_frame(self, posts, adapt=adapt, fast=fast)
 
     def explain(self, text: str, *, topic: str | None = None) -> "pd.DataFrame":
         """The words, entities and graph facts behind the score of a topic, by default the best."""

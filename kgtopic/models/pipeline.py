@@ -55,11 +55,13 @@ class Pipeline:
         """The score from which a multi-label post gets a topic."""
         return getattr(self.classifier, "threshold", 0.5)
 
-    def inputs(self, posts: pl.DataFrame) -> Inputs:
-        """Posts as the model may see them."""
+    def inputs(self, posts: pl.DataFrame, *, fast: bool = False) -> Inputs:
+        """Posts as the model may see them; if `fast`, without the encoder."""
         if self.hidden_hashtags:
             posts = hiding(posts, self.hidden_hashtags)
-        return Inputs(posts, self.snapshot, encoder=self.encoder, scorer=self.scorer)
+        return Inputs(
+            posts, self.snapshot, encoder=None if fast else self.encoder, scorer=self.scorer
+        )
 
     def scores(self, inputs: Inputs, adaptation: Adaptation | None = None) -> np.ndarray:
         """A (posts x topics) matrix of probabilities."""

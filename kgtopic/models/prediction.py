@@ -35,19 +35,23 @@ class Predictions:
     """Iterates over batches of predictions, adding up `count` and `drift` as it goes."""
 
     def __init__(
-        self, model: Pipeline, posts: Posts, *, adapt: bool = False, scheduler: str | None = None
+        self,
+        model: Pipeline,
+        posts: Posts,
+        *,
+        adapt: bool = False,
+        fast: bool = False,
+        scheduler: str | None = None,
     ) -> None:
-        self._model, self._reader, self._adapt, self._scheduler = (
-            model,
-            PostReader.of(posts),
-            adapt,
-            scheduler,
-        )
+        self._model, self._reader = model, PostReader.of(posts)
+        self._adapt, self._fast, self._scheduler = adapt, fast, scheduler
         self.count = 0
         self.drift = Drift()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        work = partial(_predicted, self._model, self._adaptation() if self._adapt else None)
+        work = partial(
+            _predicted, self._model, self._adaptation() if self._adapt else None, self._fast
+        )
         for rows, drift in map_batches(
             work, self._reader, self._model.fields, "Predicting", self._scheduler
         ):
@@ -91,7 +95,8 @@ class Predictions:
     def _adaptation(self) -> Adaptation | None:
         batches = map_batches(_drawn, self._reader, self._model.fields, "Sampling", self._scheduler)
         return adaptation_to(
-            self._model, self._model.inputs(without_repeats(lowest_draws(batches, MAX_POSTS)))
+            self._model,
+            self._model.inputs(without_repeats(lowest_draws(batches, MAX_POSTS)), fast=self._fast),
         )
 
 
@@ -111,9 +116,9 @@ def adaptation_to(model: Pipeline, inputs: Inputs) -> Adaptation | None:
     )
 
 
-def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool) -> "pd.DataFrame":
+def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool, fast: bool) -> "pd.DataFrame":
     """All predictions at once."""
-    predictions = Predictions(model, posts, adapt=adapt)
+    predictions = Predictions(model, posts, adapt=adapt, fast=fast)
     batches = list(predictions)
     if not batches:
         raise KgtopicError("There are no posts.")
@@ -127,9 +132,9 @@ def _drawn(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _predicted(
-    model: Pipeline, adaptation: Adaptation | None, posts: pl.DataFrame
+    model: Pipeline, adaptation: Adaptation | None, fast: bool, posts: pl.DataFrame
 ) -> tuple[pl.DataFrame, Drift]:
-    inputs = model.inputs(posts)
+    inputs = model.inputs(posts, fast=fast)
     scores = model.scores(inputs, adaptation)
     chosen = model.chosen(scores)
     if model.is_exclusive:

@@ -11,11 +11,13 @@ from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.words import SPLIT_WORDS
 from kgtopic.features.vocabulary import TfIdf, tf_idf
 from kgtopic.linear import FOLDS, probabilities
+from kgtopic.posts.labels import nearly_alike
 from kgtopic.records import record
 from kgtopic.targets import Targets
 
 # In a sample whose topics all have few posts, none is a stray.
 TIMES_SMALLER = 10
+TIMES_RARER_SLIP = 30
 # The score climbs from 0.1 to 0.9 over a cosine of about 0.1.
 _STEEPNESS = 40
 _LEAST_COSINE = 0.3
@@ -25,6 +27,12 @@ def stray_columns(targets: Targets) -> np.ndarray:
     """The columns of the stray topics, provided that two others are left."""
     sizes = targets.matrix.sum(axis=0)
     is_stray = (sizes < FOLDS) & (TIMES_SMALLER * sizes <= np.average(sizes, weights=sizes))
+    # A slip that was made a few times is known by its spelling.
+    by_topic = dict(zip(targets.topics, sizes.tolist(), strict=True))
+    for rare, common in nearly_alike(by_topic):
+        is_stray[targets.topics.index(rare)] |= (
+            TIMES_RARER_SLIP * by_topic[rare] <= by_topic[common]
+        )
     return np.flatnonzero(is_stray & targets.is_exclusive & ((~is_stray).sum() >= 2))
 
 

@@ -10,7 +10,7 @@ import polars as pl
 # SciPy brings a BLAS of its own, which must be loaded before threads can hold it to one core.
 import scipy.optimize  # noqa: F401
 
-from kgtopic import __version__, defaults
+from kgtopic import __version__
 from kgtopic.errors import counted
 from kgtopic.features.encoders import open_encoder
 from kgtopic.features.encoders.encoder import Encoder
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 def encoder_for(learners: Iterable[Learner], name: str | None) -> Encoder | None:
     """Open the encoder, if any of the learners would use it."""
     if name and any(learner.encoder is not Need.NONE for learner in learners):
-        return open_encoder(defaults.ENCODER if name == defaults.AUTO else name)
+        return open_encoder(name)
     return None
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -153,6 +154,13 @@ class Tokens:
             for edges in (self.start, self.end)
         )
         return Tokens(self.characters, start, end)
+
+    def texts_without(self, is_hidden: np.ndarray) -> list[str]:
+        """The texts, with some tokens and all links taken out."""
+        codes = self.characters.codes.copy()
+        codes[expand(self.start[is_hidden], (self.end - self.start)[is_hidden])[1]] = ord(" ")
+        joined = codes.tobytes().decode("utf-32-le")
+        return [" ".join(joined[a:b].split()) for a, b in pairwise(self.characters.text_starts)]
 
     def folded(self, tokens: np.ndarray) -> list[str]:
         """The given tokens in lower case and without accents."""

@@ -13,6 +13,7 @@ import onnx
 import pandas as pd
 import pytest
 from helpers import serving
+from model2vec import StaticModel
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -102,6 +103,21 @@ def test_an_encoder_pools_as_it_says(layout, pool):
 def test_what_cannot_be_used_is_refused_by_name(layout, message):
     with pytest.raises(KgtopicError, match=message):
         open_encoder(write_encoder("e", **layout))
+
+
+def test_a_static_encoder_gives_model2vecs_vectors_and_trains():
+    tokenizer = Tokenizer.from_file(f"{write_encoder('e')}/tokenizer.json")
+    weights, mapping = np.arange(1.0, 6), np.array([0, 1, 1, 2, 3])
+    oracle = StaticModel(
+        table()[:4], tokenizer, normalize=True, weights=weights, token_mapping=mapping
+    )
+    oracle.save_pretrained("static")
+    texts = ["flood rain goal", "match snow"]
+    assert open_encoder("static").encode(texts) == pytest.approx(oracle.encode(texts), abs=1e-3)
+    kgtopic.train(POSTS[["text", "label"]].drop([1, 2]), graph=False, encoder="static").save(
+        "model"
+    )
+    assert kgtopic.load_model("model").predict(["flood"])["score_rain"][0] > 0.55
 
 
 def test_a_moved_encoder_is_accepted_and_a_changed_one_is_not():

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,10 @@ import numpy as np
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.hub import WAY_OUT, EncoderFiles
 from kgtopic.records import record
+
+LONGEST_INPUT = 128
+# No text needs more characters than this for the tokens that are read.
+CHARACTERS_READ = 32 * LONGEST_INPUT
 
 
 @record("EncoderIdentity")
@@ -35,6 +39,8 @@ class Encoder(ABC):
 
     # The files that may hold the weights, by which the format is recognised.
     weight_files: ClassVar[tuple[str, ...]]
+    # Whether a word's vector depends on the words around it.
+    is_contextual: ClassVar[bool]
 
     def __init__(self, identity: EncoderIdentity) -> None:
         self.identity = identity
@@ -46,9 +52,9 @@ class Encoder(ABC):
         return self.reopened, (self.identity,)
 
     @classmethod
-    def opened(cls, files: EncoderFiles) -> "Encoder":
-        """The encoder in some files."""
-        return _shared(cls, cls._identity_of(files))
+    def opened(cls, files: EncoderFiles, weights: str) -> "Encoder":
+        """The encoder in some files, of which `weights` is the main one."""
+        return _shared(cls, cls._identity_of(files, weights))
 
     @classmethod
     def reopened(cls, identity: EncoderIdentity, name: str | None = None) -> "Encoder":
@@ -58,7 +64,7 @@ class Encoder(ABC):
         try:
             files = EncoderFiles(name or identity.name, identity.revision if is_same_name else None)
             (weights, digest), *others = ((file, digest) for file, digest in identity.files)
-            if not weights or not is_same_name:
+            if not weights or not (is_same_name or files.has(weights)):
                 weights = files.first(*cls.weight_files)
             wanted = ((weights, digest), *others)
             changed = [file for file, digest in wanted if files.digest(file) != digest]
@@ -91,9 +97,25 @@ class Encoder(ABC):
         known.update(zip(new, self._encode(new), strict=True))
         return np.array([known[text] for text in texts])
 
+    @cached_property
+    def tokenizer(self) -> Any:
+        """A tokenizer that neither pads nor reads far."""
+        from tokenizers import Tokenizer
+
+        path = self._files.path("tokenizer.json")
+        with using(self.name):
+            tokenizer = Tokenizer.from_file(str(path))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(LONGEST_INPUT)
+        return tokenizer
+
+    @abstractmethod
+    def token_vectors(self) -> np.ndarray:
+        """A vector for each token of the vocabulary on its own."""
+
     @classmethod
     @abstractmethod
-    def _identity_of(cls, files: EncoderFiles) -> EncoderIdentity:
+    def _identity_of(cls, files: EncoderFiles, weights: str) -> EncoderIdentity:
         """Check that the files can be used, and describe them."""
 
     @abstractmethod
@@ -104,3 +126,13 @@ class Encoder(ABC):
 @lru_cache(maxsize=2)
 def _shared(cls: Any, identity: EncoderIdentity) -> Encoder:
     return cls(identity)
+
+
+@contextmanager
+def using(name: str) -> Iterator[None]:
+    """Turn a failure of an encoder's libraries into one message."""
+    try:
+        yield
+    except Exception as error:  # They have no exception class of its own.
+        reason = str(error).strip().partition("\n")[0]
+        raise KgtopicError(f"Cannot use the encoder {name}: {reason}. {WAY_OUT}") from error

@@ -1,23 +1,25 @@
 """The sentence encoder: an ONNX transformer, from the hub or from a folder."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kgtopic import progress
-from kgtopic.arrays import opens_run
+from kgtopic.archive import Format
+from kgtopic.arrays import opens_run, unit_rows
 from kgtopic.errors import KgtopicError, listed
-from kgtopic.features.encoders.encoder import Encoder, EncoderIdentity
+from kgtopic.features.encoders.encoder import CHARACTERS_READ, Encoder, EncoderIdentity, using
 from kgtopic.hub import WAY_OUT, EncoderFiles
 from kgtopic.parallel import in_threads
+from kgtopic.snapshot.home import snapshot_folder
 
-LONGEST_INPUT = 128
-# No text needs more characters than this for the tokens that are read.
-_CHARACTERS_READ = 32 * LONGEST_INPUT
 _TOKENS_AT_ONCE = 512
+_TOKEN_VECTORS = Format("vocabulary", version=1, remedy="delete it")
 _OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 _INPUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "input_ids": lambda ids: ids,
@@ -38,13 +40,13 @@ class OnnxEncoder(Encoder):
     """A transformer, run by ONNX Runtime."""
 
     weight_files = ("onnx/model.onnx", "model.onnx")
+    is_contextual = True
 
     @classmethod
-    def _identity_of(cls, files: EncoderFiles) -> EncoderIdentity:
-        graph = files.first(*cls.weight_files)
-        needed = [graph, *files.external_data(graph), files.first("tokenizer.json")]
+    def _identity_of(cls, files: EncoderFiles, weights: str) -> EncoderIdentity:
+        needed = [weights, *files.external_data(weights), files.first("tokenizer.json")]
         digests = tuple((file, files.digest(file)) for file in needed)
-        output = _output_of(files.name, _session_of(files, graph))
+        output = _output_of(files.name, _session_of(files, weights))
         pooling = "mean" if output == "sentence_embedding" else _pooling_of(files)
         return EncoderIdentity(files.name, files.revision, digests, output, pooling)
 
@@ -52,43 +54,61 @@ class OnnxEncoder(Encoder):
     def _session(self) -> Any:
         return _session_of(self._files, self.identity.files[0][0])
 
-    @cached_property
-    def _tokenizer(self) -> Any:
-        from tokenizers import Tokenizer
-
-        path = self._files.path("tokenizer.json")
-        with _loading(self.name):
-            tokenizer = Tokenizer.from_file(str(path))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(LONGEST_INPUT)
-        return tokenizer
+    def token_vectors(self) -> np.ndarray:
+        """Each token is run once, as a text of its own. The result is kept on this machine."""
+        digest = hashlib.sha256(repr(replace(self.identity, name="", revision=None)).encode())
+        path = snapshot_folder() / "encoders" / f"{digest.hexdigest()[:24]}.vocabulary"
+        with suppress(KgtopicError):
+            return _TOKEN_VECTORS.read(path).arrays["vectors"]
+        sample = self.tokenizer.encode("a")
+        at = sample.special_tokens_mask.index(0)
+        frame = sample.ids[: at + 1] + sample.ids[at + sample.special_tokens_mask.count(0) :]
+        ids = np.tile(frame, (self.tokenizer.get_vocab_size(), 1))
+        ids[:, at] = np.arange(len(ids))
+        batches = np.array_split(ids, -(-ids.size // _TOKENS_AT_ONCE))
+        vectors = self._run(batches, "Encoding the vocabulary, once").astype(np.float16)
+        with suppress(OSError):
+            _TOKEN_VECTORS.write(path, {}, {"vectors": vectors})
+        return vectors
 
     def _encode(self, texts: Sequence[str]) -> np.ndarray:
         """Only texts of one length share a batch, so none is padded."""
         places = {text: place for place, text in enumerate(dict.fromkeys([*texts, ""]))}
-        openings = [text[:_CHARACTERS_READ] for text in places]
+        openings = [text[:CHARACTERS_READ] for text in places]
         ids = [
             encoding.ids or [0]
             for start in range(0, len(openings), 500)
-            for encoding in self._tokenizer.encode_batch_fast(openings[start : start + 500])
+            for encoding in self.tokenizer.encode_batch_fast(openings[start : start + 500])
         ]
         lengths = np.array(list(map(len, ids)))
         order = np.argsort(lengths, kind="stable")
         batches = [
-            batch
+            np.array([ids[at] for at in batch])
             for alike in np.split(order, np.flatnonzero(opens_run(lengths[order]))[1:])
             for batch in np.array_split(
                 alike, -(-len(alike) * lengths[alike[0]] // _TOKENS_AT_ONCE)
             )
         ]
+        vectors = unit_rows(self._run(batches, "Encoding", one_by_one=self._is_quantised))
+        return vectors[np.argsort(order)[[places[text] for text in texts]]]
+
+    def _run(self, batches: list[np.ndarray], doing: str, one_by_one: bool = False) -> np.ndarray:
         session, parts = self._session, []
-        with progress.task("Encoding", len(ids)) as advance:
-            for part in in_threads(
-                lambda batch: self._pooled(session, np.array([ids[at] for at in batch])), batches
-            ):
+
+        def run(ids: np.ndarray) -> np.ndarray:
+            together = ids[:, None] if one_by_one else [ids]
+            return np.concatenate([self._pooled(session, texts) for texts in together])
+
+        with progress.task(doing, sum(map(len, batches))) as advance:
+            for part in in_threads(run, batches):
                 parts.append(part)
                 advance(len(part))
-        return np.concatenate(parts)[np.argsort(order)[[places[text] for text in texts]]]
+        return np.concatenate(parts)
+
+    @cached_property
+    def _is_quantised(self) -> bool:
+        """Such a graph scales by a whole batch's range, so each text must run alone."""
+        return b"DynamicQuantize" in self._files.path(self.identity.files[0][0]).read_bytes()
 
     def _pooled(self, session: Any, ids: np.ndarray) -> np.ndarray:
         feed = {
@@ -97,11 +117,10 @@ class OnnxEncoder(Encoder):
             )
             for wanted in session.get_inputs()
         }
-        with _loading(self.name):
+        with using(self.name):
             (output,) = session.run([self.identity.output or session.get_outputs()[0].name], feed)
         vectors = _POOLINGS[self.identity.pooling](output) if output.ndim == 3 else output
-        lengths = np.linalg.norm(vectors.astype(np.float32), axis=1, keepdims=True)
-        return vectors / np.maximum(lengths, 1e-12)
+        return vectors.astype(np.float32)
 
 
 def _session_of(files: EncoderFiles, graph: str) -> Any:
@@ -112,7 +131,7 @@ def _session_of(files: EncoderFiles, graph: str) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     path = files.path(graph)
-    with _loading(files.name):
+    with using(files.name):
         return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
@@ -157,12 +176,3 @@ def _pooling_of(files: EncoderFiles) -> str:
             f"{listed(_POOLINGS)}. Export it with the output sentence_embedding."
         )
     return pooling
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # Neither library has an exception class of its own.
-        reason = str(error).strip().partition("\n")[0]
-        raise KgtopicError(f"Cannot use the encoder {name}: {reason}. {WAY_OUT}") from error

@@ -17,6 +17,7 @@ VIEWS: Registry[View] = Registry(
         "Cls": "graph:GraphView",
         "words": "words:WORDS",
         "split-words": "words:SPLIT_WORDS",
+        "spellings": "words:SPELLINGS",
         "likely-classes": "graph:LIKELY_CLASSES",
         "descriptions": "descriptions:DESCRIPTIONS",
         "author": "metadata:Author",

@@ -38,7 +38,17 @@ class Terms(BagOfWords):
         return word_counts(batch.tokens, with_tags=False)
 
 
-WORDS, SPLIT_WORDS = BagOfWords("BoW"), SplitWords("split-words")
+class Spellings(BagOfWords):
+    """Every word of a post as it is spelled, but for case and accents, with tags split."""
+
+    def _count_batch(self, batch: Inputs) -> Counts:
+        tokens = batch.words.tokens
+        number, example = numbered_keys(tokens.key)
+        keys, words = tokens.key[example], tokens.folded(example)
+        return Counts.of_occurrences(tokens.text, number, tokens.text_count, keys, words)
+
+
+WORDS, SPLIT_WORDS, SPELLINGS = BagOfWords("BoW"), SplitWords("split-words"), Spellings("spellings")
 
 
 def word_counts(tokens: Tokens, *, with_tags: bool = True) -> Counts:

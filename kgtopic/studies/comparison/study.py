@@ -39,12 +39,18 @@ class Variant:
     graph: bool
     encoder: bool
     adapts: bool
+    is_fast: bool
 
     @classmethod
     def named(cls, name: str) -> "Variant":
         """Read a name such as `tfidf`, `durable-no-encoder` or `durable+adapt`."""
         ending = next(
-            (e for e in ("-no-graph", "-no-encoder", "+adapt") if name.lower().endswith(e)), ""
+            (
+                e
+                for e in ("-no-graph", "-no-encoder", "-fast", "+adapt")
+                if name.lower().endswith(e)
+            ),
+            "",
         )
         learner = LEARNERS[name[: len(name) - len(ending)]]
         return cls(
@@ -53,6 +59,7 @@ class Variant:
             graph=ending != "-no-graph" and learner.graph is not Need.NONE,
             encoder=ending != "-no-encoder" and learner.encoder is not Need.NONE,
             adapts=ending == "+adapt",
+            is_fast=ending == "-fast",
         )
 
 
@@ -155,7 +162,10 @@ class Comparison:
         topics, truth = trained + new, label_matrix(labels, trained + new)
         macro_f1 = {}
         for variant, model in models.items():
-            name, seen = variant.name, inputs.using(graph=variant.graph, encoder=variant.encoder)
+            name, seen = (
+                variant.name,
+                inputs.using(graph=variant.graph, encoder=variant.encoder and not variant.is_fast),
+            )
             scores = model.scores(seen, adaptation_to(model, seen) if variant.adapts else None)
             chosen, scores = (
                 np.pad(m, [(0, 0), (0, len(new))]) for m in (model.chosen(scores), scores)

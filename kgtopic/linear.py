@@ -132,12 +132,23 @@ def fuse(
         return value + pulls @ (both - start) ** 2, gradient + 2 * pulls * (both - start)
 
     both = minimised(loss, start, bounds=[(0, None)] * views + [(None, None)] * topics)
-    shares = (
-        prior * np.log(smoothed) - SMALL_TOPIC_LIFT * np.log(sizes / smoothed)
-        if targets.is_exclusive
-        else 0
-    )
-    return both[:views], both[views:] + shares
+    if not targets.is_exclusive:
+        return both[:views], both[views:]
+    fused = np.tensordot(both[:views].astype(np.float32), logits, 1)
+    lift = SMALL_TOPIC_LIFT * _learnability(fused, truth) * np.log(smoothed / sizes)
+    return both[:views], both[views:] + prior * np.log(smoothed) + lift
+
+
+def _learnability(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each topic, 1 if its held-out posts rank in the top 5%, down to 0 below the top 25%.
+
+    A few posts with nothing in common must not take every post that fits nowhere.
+    """
+    ranks = probabilities(logits, is_exclusive=True).argsort(axis=0).argsort(axis=0)
+    sizes = truth.sum(axis=0)
+    beaten = (ranks * truth).sum(axis=0) - sizes * (sizes - 1) / 2
+    area_under_curve = beaten / np.maximum(sizes * (len(truth) - sizes), 1)
+    return np.clip((area_under_curve - 0.75) / 0.2, 0, 1)
 
 
 def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:

@@ -4,7 +4,10 @@ from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
+from itertools import product
 
+import numpy as np
+import polars as pl
 import pytest
 
 from kgtopic import KgtopicError, defaults
@@ -62,3 +65,15 @@ def why_no_encoder():
     except KgtopicError as error:
         return str(error)
     return None
+
+
+def noisy_posts(seed, size, share):
+    """Synthetic posts of words that lean to one side, so that no model can be sure."""
+    random = np.random.default_rng(seed)
+    is_on = np.arange(size) < share * size
+    words = [f"w{a}{b}x" for a, b in product("bcdfghjklm", repeat=2)]
+    chances = [np.exp(side * np.linspace(-1, 1, 100) * 0.4) for side in (-1, 1)]
+    texts = [
+        " ".join(random.choice(words, 10, p=chances[int(on)] / chances[0].sum())) for on in is_on
+    ]
+    return pl.DataFrame({"text": texts, "label": np.where(is_on, "on", "off")})

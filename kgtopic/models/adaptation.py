@@ -20,6 +20,8 @@ COST = 0.3
 NEW_WORDS_WEIGHT = 2.0
 # The scores themselves drift, so a topic's share must move this much in log-odds to be believed.
 MIN_PRIOR_SHIFT = 0.75
+# Posts that call for adapting have drifted, and on those a model is a little too sure.
+CAUTION = 0.92
 _SOFTNESS = 0.4
 
 
@@ -51,6 +53,9 @@ class Adaptation:
             rows, scores, np.ones((len(scores), 1)), is_exclusive, cost
         )
         logits = linear.log_odds(scores, is_exclusive)
+        if is_exclusive:
+            # A model gives a tiny topic more than its share, which is no sign of a rise.
+            shares = (shares + 0.2 / len(shares)) / 1.2
         shift = _share_shift(logits, shares, is_exclusive)
         believed = logits + np.sign(shift) * np.maximum(np.abs(shift) - MIN_PRIOR_SHIFT, 0) / 2
         reordered = logits + linear.linear_logits(rows, coefficients)
@@ -58,7 +63,7 @@ class Adaptation:
         coefficients[-1] += bias
         cut = float(linear.log_odds(np.array(threshold)))
         scale = _scale_for_same_doubt(reordered + bias, scores, cut, is_exclusive)
-        return cls(words, coefficients, is_exclusive, cut, scale)
+        return cls(words, coefficients, is_exclusive, cut, CAUTION * scale)
 
     def __call__(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
         """The adapted scores."""

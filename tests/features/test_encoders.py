@@ -114,9 +114,8 @@ def test_a_static_encoder_gives_model2vecs_vectors_and_trains():
     oracle.save_pretrained("static")
     texts = ["flood rain goal", "match snow"]
     assert open_encoder("static").encode(texts) == pytest.approx(oracle.encode(texts), abs=1e-3)
-    kgtopic.train(POSTS[["text", "label"]].drop([1, 2]), graph=False, encoder="static").save(
-        "model"
-    )
+    posts = [{"text": f"{word} {n}", "label": word} for word in ("rain", "goal") for n in range(9)]
+    kgtopic.train(posts, graph=False, encoder="static").save("model")
     assert kgtopic.load_model("model").predict(["flood"])["score_rain"][0] > 0.55
 
 

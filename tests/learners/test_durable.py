@@ -115,3 +115,11 @@ def test_fast_is_refused_by_a_model_that_needs_its_transformer(posts, cli):
     kgtopic.train(posts, model="encoder").save("model")
     Path("new.txt").write_text("Ash falls\n")
     assert "as --fast asks" in cli("predict", "model", "new.txt", "--fast")[2]
+
+
+def test_plain_words_are_kept_however_short_the_training_period():
+    def posts(seed):
+        return about({"A": "vimble", "B": "zorp"}, 1, seed)
+
+    scores = kgtopic.train(posts(0), graph=False, encoder=None).predict(["vimble"])
+    assert scores["score_A"][0] > 0.95

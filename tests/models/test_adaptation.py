@@ -1,27 +1,13 @@
-from itertools import product
-
-import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import noisy_posts
 
 import kgtopic
 
 
 def accuracy(model, posts, **options):
     return (model.predict(posts, **options)["label"] == posts["label"].to_numpy()).mean()
-
-
-def noisy_posts(seed, size, share):
-    """Synthetic posts of words that lean to one side, so that no model can be sure."""
-    random = np.random.default_rng(seed)
-    is_on = np.arange(size) < share * size
-    words = [f"w{a}{b}x" for a, b in product("bcdfghjklm", repeat=2)]
-    chances = [np.exp(side * np.linspace(-1, 1, 100) * 0.4) for side in (-1, 1)]
-    texts = [
-        " ".join(random.choice(words, 10, p=chances[int(on)] / chances[0].sum())) for on in is_on
-    ]
-    return pl.DataFrame({"text": texts, "label": np.where(is_on, "on", "off")})
 
 
 @pytest.fixture(scope="module")

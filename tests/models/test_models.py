@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import need, why_no_encoder
+from helpers import need, noisy_posts, why_no_encoder
 from oracle import labelled
 
 import kgtopic
@@ -130,6 +130,18 @@ def test_one_cell_with_a_comma_does_not_make_a_model_multi_label(demo, posts, ca
     model = kgtopic.train(posts.with_columns(label=pl.Series(cells)), encoder=None)
     assert model.is_exclusive
     assert "Left out 1 post with several labels" in caplog.text
+
+
+@pytest.mark.parametrize("label", ["misc", "offf"])
+def test_a_few_posts_with_nothing_in_common_take_no_others(label):
+    def relabelled(count):
+        few = pl.when(pl.int_range(pl.len()) % 250 < count).then(pl.lit(label)).otherwise("label")
+        return kgtopic.train(
+            noisy_posts(0, 1000, 0.5).with_columns(label=few), graph=False, encoder=None
+        )
+
+    later = noisy_posts(1, 2000, 0.5).with_columns(pl.col("text").str.head(14))
+    assert accuracy(relabelled(1), later) > accuracy(relabelled(0), later) - 0.015
 
 
 def test_a_topic_of_three_posts_is_learned(demo, posts):

@@ -105,7 +105,8 @@ class Events:
         """The texts, and whether each link's mention has a give-away word."""
         tokens = batch.words.tokens
         stems, draw = stem_keys(tokens), draws(batch.posts["text"], seed).to_numpy()[tokens.text]
-        is_name = _names(batch)[0] & ~np.isin(stems, self.lasting)
+        # Without the graph, capitals can tell a frequent name, but not each rare one.
+        is_name = _names(batch)[0] & ~np.isin(stems, self.lasting) & bool(batch.snapshot)
         is_telling = np.isin(stems, self.short_lived)
         is_hidden = is_name & (is_telling | (draw < self.extent))
         is_hidden |= is_telling & (draw < self.extent * HIDDEN_SHARE)
@@ -140,7 +141,7 @@ def _names(batch: Inputs) -> tuple[np.ndarray, np.ndarray]:
     tokens = batch.words.tokens
     kinds = np.full(len(tokens), Kind.UNTYPED)
     if not batch.snapshot:
-        return np.zeros(len(tokens), bool), kinds
+        return tokens.is_capitalised | (batch.words.sigil != 0), kinds
     index, links = batch.snapshot.names, batch.sure_links
     links = links.where(index.casing[links.entity] == Casing.PROPER)
     link, token = links.tokens(tokens)
@@ -157,12 +158,9 @@ def _is_written_as_name(tokens: Tokens, index: NameIndex) -> np.ndarray:
 
 
 def _kinds_of(keys: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each stem is mostly a name that may pass, and mostly a place or an event.
-
-    With no graph to tell names from other words, any may be one.
-    """
-    if not inputs.snapshot or not len(keys):
-        return np.ones(len(keys), bool), np.zeros(len(keys), bool)
+    """Whether each stem is mostly a name that may pass, and mostly a place or an event."""
+    if not len(keys):
+        return np.zeros(0, bool), np.zeros(0, bool)
 
     def marks(batch: Inputs) -> tuple[np.ndarray, ...]:
         stems, (is_name, kinds) = stem_keys(batch.words.tokens), _names(batch)

@@ -38,6 +38,8 @@ TEXT_COST, GRAPH_COST, ENCODER_COST = 3.0, 1.0, 10.0
 # In log-odds. About a fifth of posts are this near another label, and sending them to the
 # transformer wins all but 0.003 of the F1 that sending all would.
 UNSURE_MARGIN = 1.0
+# Topics that are scored apart are mostly used to rank, which needs more than the label right.
+MULTILABEL_MARGIN = 2.0
 TYPICAL_WORDS, MAX_ANCHORS = 8, 256
 
 
@@ -156,4 +158,5 @@ def _second_opinion(
     model = ViewModel(kernel, np.vstack([whitening @ fit.coefficients[:-1], fit.coefficients[-1]]))
     names = NameModel(folds.inputs.vectors[-len(folds.names) :])
     held_out = [*first, fit.held_out, names(folds.inputs.take(folds.sample))]
-    return SecondOpinion(UNSURE_MARGIN, [model, names], *folds.weigh(held_out, prior))
+    margin = UNSURE_MARGIN if folds.targets.is_exclusive else MULTILABEL_MARGIN
+    return SecondOpinion(margin, [model, names], *folds.weigh(held_out, prior))

@@ -13,6 +13,7 @@ from kgtopic.targets import Targets
 
 # The views are weighted on at most this many posts, and this many scores.
 MAX_HELD_OUT_POSTS, MAX_HELD_OUT_SCORES = 10_000, 2_000_000
+MAX_PARALLEL_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class Folds:
             return fitted if fold == linear.FOLDS else np.zeros(0)
 
         held_out = np.zeros((len(self.sample), truth.shape[1]), np.float32)
-        *_, whole = in_threads(fit_without, range(linear.FOLDS + 1))
+        # Large fits take turns, which halves the memory.
+        each = in_threads if sum(rows.shape) * truth.shape[1] < MAX_PARALLEL_CELLS else map
+        *_, whole = each(fit_without, range(linear.FOLDS + 1))
         return Fit(whole, held_out)
 
     def weigh(self, held_out: list[np.ndarray], prior: float) -> tuple[np.ndarray, np.ndarray]:

@@ -20,8 +20,9 @@ COST = 0.3
 NEW_WORDS_WEIGHT = 2.0
 # The scores themselves drift, so a topic's share must move this much in log-odds to be believed.
 MIN_PRIOR_SHIFT = 0.75
-# Posts that call for adapting have drifted, and on those a model is a little too sure.
-CAUTION = 0.92
+# On posts that have drifted, a model is too sure. Its logits shrink by this many times the rise
+# in the share of unknown words, and by a tenth at most.
+SHRINK_PER_RISE, MAX_SHRINK = 3.0, 0.1
 _SOFTNESS = 0.4
 
 
@@ -43,8 +44,12 @@ class Adaptation:
         shares: np.ndarray,
         is_exclusive: bool,
         threshold: float,
+        rise: float,
     ) -> "Adaptation":
-        """Learn from new posts and their scores. `shares` are those of training."""
+        """Learn from new posts and their scores.
+
+        `shares` are those of training, and `rise` is that of the share of unknown words since.
+        """
         words = TfIdf.of(SPLIT_WORDS, inputs, min_posts=3, topics=len(shares))
         rows = words(inputs)
         # The cost falls as the posts grow in number, so that their weight does not depend on it.
@@ -63,7 +68,13 @@ class Adaptation:
         coefficients[-1] += bias
         cut = float(linear.log_odds(np.array(threshold)))
         scale = _scale_for_same_doubt(reordered + bias, scores, cut, is_exclusive)
-        return cls(words, coefficients, is_exclusive, cut, CAUTION * scale)
+        return cls(
+            words,
+            coefficients,
+            is_exclusive,
+            cut,
+            scale * (1 - min(SHRINK_PER_RISE * max(rise, 0), MAX_SHRINK)),
+        )
 
     def __call__(self, inputs: Inputs, scores: np.ndarray) -> np.ndarray:
         """The adapted scores."""

@@ -107,12 +107,14 @@ def adaptation_to(model: Pipeline, inputs: Inputs) -> Adaptation | None:
             "Not adapting: that takes %d different posts, and there are %d.", MIN_POSTS, len(inputs)
         )
         return None
+    drift = model.gauge.shares(model.gauge.measure(inputs))
     return Adaptation.of(
         inputs,
         replace(model, constraints=None).scores(inputs),
-        model.shares,
-        model.is_exclusive,
-        model.threshold,
+        shares=model.shares,
+        is_exclusive=model.is_exclusive,
+        threshold=model.threshold,
+        rise=drift["unknown_words"] - drift["unknown_words_in_training"],
     )
 
 

@@ -70,7 +70,14 @@ def scores(case: Case, dump: str) -> pl.DataFrame:
     models = os.environ.get("MODELS", "").split() or USUAL
     summaries = [
         kgtopic.evaluate(
-            posts, train=train, test=test, dump=dump, models=models, rolling=False, seed=int(seed)
+            posts,
+            train=train,
+            test=test,
+            dump=dump,
+            models=models,
+            rolling=False,
+            same_epoch=False,
+            seed=int(seed),
         ).tables["summary"]
         for seed in os.environ.get("SEEDS", "0").split()
     ]

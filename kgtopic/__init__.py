@@ -22,9 +22,11 @@ _MODULES = {
     "meta_graph": "features.graph_export",
     "open_snapshot": "snapshot.store",
     "read_posts": "posts.reader",
+    "score": "studies.score",
     "topic_graph": "features.graph_export",
     "topic_weights": "features.topic_weights",
     "train": "models.training",
+    "trends": "studies.trends.study",
     "write_report": "studies.page",
 }
 __all__ = list(_MODULES)

@@ -17,5 +17,7 @@ from .snapshot.store import open_snapshot as open_snapshot
 from .studies.cross_epoch import evaluate as evaluate
 from .studies.longitudinal.study import longitudinal as longitudinal
 from .studies.page import write_report as write_report
+from .studies.score import score as score
+from .studies.trends.study import trends as trends
 
 __version__: str

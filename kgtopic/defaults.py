@@ -11,6 +11,9 @@ SEED = 0
 LINK_THRESHOLD = 0.4
 # Steps below a root category. Further down, Wikipedia's tree wanders off the topic.
 DEPTH = 2
+# Of a sheet to label, the part that is drawn at random.
+RANDOM_SHARE = 0.5
+PERIOD = "year"
 PROTOCOL = "all"
 # In each split of the longitudinal study.
 MAX_POSITIVES = 1000

@@ -64,13 +64,15 @@ class _Terminal(io.RawIOBase):
 
 
 @contextmanager
-def output_file(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
-    """`whole_file` for text, or standard output for `None` and `-`."""
+def output_file(
+    path: str | os.PathLike[str] | None, *, is_binary: bool = False
+) -> Iterator[BinaryIO]:
+    """`whole_file`, over no file of another kind; or standard output for `None` and `-`."""
     if path is None or str(path) == "-":
         yield cast(BinaryIO, _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
-        if Path(path).is_file():
+        if Path(path).is_file() and not (is_binary and Path(path).suffix == ".parquet"):
             with Path(path).open("rb") as existing:
                 if b"\0" in existing.read(1 << 16):
                     raise KgtopicError(

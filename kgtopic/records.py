@@ -31,9 +31,12 @@ def flattened(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """A value as JSON, with its arrays moved into `arrays`."""
     from scipy.sparse import csr_array  # `link` uses records, and has no need of SciPy.
 
+    if isinstance(value, np.ndarray) and value.dtype == bool:
+        return {"booleans": flattened(value.astype(np.uint8), arrays)}
     if isinstance(value, np.ndarray):
-        arrays[str(len(arrays))] = value
-        return {"array": str(len(arrays) - 1)}
+        name = next((name for name, array in arrays.items() if array is value), str(len(arrays)))
+        arrays[name] = value
+        return {"array": name}
     if isinstance(value, csr_array):
         return {
             "sparse": flattened([value.data, value.indices, value.indptr], arrays),
@@ -58,6 +61,8 @@ def restored(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "booleans" in value:
+        return restored(value["booleans"], arrays).astype(bool)
     if "sparse" in value:
         from scipy.sparse import csr_array
 

@@ -9,6 +9,8 @@ import polars as pl
 from kgtopic.errors import KgtopicError, listed
 
 MAX_TOPICS = 2000
+# The label of a post that belongs to no topic.
+NO_TOPIC = "none"
 
 
 @dataclass(frozen=True)

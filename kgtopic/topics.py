@@ -32,7 +32,7 @@ Topics: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | list[Topic] | 
 
 @dataclass(frozen=True)
 class Topic:
-    """A topic: its graph's roots, the hashtags and keywords that mark it, and its relatives."""
+    """A topic: what it is about, its graph's roots, the words that mark it, and its relatives."""
 
     name: str
     categories: tuple[str, ...] = ()
@@ -43,6 +43,7 @@ class Topic:
     parents: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
     split: tuple[date, ...] = ()
+    description: str = ""
 
     @classmethod
     def of_roots(
@@ -62,6 +63,11 @@ class Topic:
     def has_roots(self) -> bool:
         """Whether a topic graph can be grown."""
         return bool(self.categories or self.classes)
+
+
+def spelled_out(name: str) -> str:
+    """A topic's name as words: `Law Crime` for `Law_Crime` or `LawCrime`."""
+    return re.sub(r"[_&]+|(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -155,6 +161,9 @@ def _topic(name: str, table: Any, where: str) -> Topic:
     if type(depth) is not int or depth < 0:
         raise KgtopicError(f"The depth of {name} is a number of steps, 0 or more, not {depth!r}.")
     split = _split_dates(values.pop("split"), where) if "split" in values else ()
+    description = values.pop("description", "")
+    if not isinstance(description, str):
+        raise KgtopicError(f"{where}: description is text in quotes, not {description!r}.")
     lists = {}
     for key, value in values.items():
         items = [value] if isinstance(value, str) else value
@@ -167,7 +176,11 @@ def _topic(name: str, table: Any, where: str) -> Topic:
         full(c.strip("<>") if ":" in c else f"dbo:{c}") for c in lists.get("classes", [])
     ]
     return Topic(
-        name, depth=depth, split=split, **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()}
+        name,
+        depth=depth,
+        split=split,
+        description=description.strip(),
+        **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()},
     )
 
 

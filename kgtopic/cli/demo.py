@@ -33,6 +33,10 @@ STEPS = {
         "predict demo.model -o predictions.csv",
         "explain demo.model 'Worried about Keravel tonight'",
     ],
+    "Score it year by year, and chart each topic's share of the posts.": [
+        "score demo.model -o scores",
+        "trends demo.model --by year -o trends",
+    ],
 }
 
 ON_YOUR_OWN_DATA = """\

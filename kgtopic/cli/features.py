@@ -35,16 +35,19 @@ def link(arguments: Namespace) -> None:
     from kgtopic.linking.output import write_links
 
     settings = settings_of(arguments, writes="jsonl")
+    reader, snapshot = settings.posts(), settings.snapshot()
     counts = write_links(
-        settings.posts(),
-        settings.snapshot(),
+        reader,
+        snapshot,
         arguments.output,
         threshold=arguments.threshold,
         scheduler=arguments.scheduler,
     )
     logger.info(
-        "%s links in %s of %s posts.",
+        "%s links in %s of %s posts, to snapshot %s of %s.",
         *(f"{counts[name]:,}" for name in ("links", "linked posts", "posts")),
+        snapshot.name,
+        snapshot.date,
     )
 
 

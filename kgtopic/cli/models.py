@@ -1,26 +1,24 @@
 """`kgtopic train`, `predict` and `explain`."""
 
+import codecs
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from kgtopic import defaults
 from kgtopic.cli import options
 from kgtopic.cli.commands import command
 from kgtopic.cli.options import option, settings_of
 from kgtopic.cli.printing import say, show_table
-from kgtopic.errors import KgtopicError, listed
+from kgtopic.errors import KgtopicError, counted, listed
 from kgtopic.files import output_file, output_folder
 
 logger = logging.getLogger(__name__)
 
 REASONS_OF_A_KIND = 6
-_MODEL = option("MODEL")
-_MOVED = (
-    options.dump("the model's own"),
-    option("--encoder DIR", "the model's encoder, if its folder has moved"),
-)
 
 
 @command(
@@ -41,47 +39,42 @@ def train(arguments: Namespace) -> None:
     """Train a classifier."""
     from kgtopic.learners import LEARNERS
     from kgtopic.models import training
-    from kgtopic.models.model import FORMAT
 
-    settings, path = settings_of(arguments), Path(arguments.output)
-    output_folder(path.parent)
-    if path.is_dir():
-        raise KgtopicError(f"{path} is a folder; a model is one file.")
-    FORMAT.check_target(path)
+    settings, path = settings_of(arguments), _model_path(arguments)
     shared = settings.modelling()
     if "checkpoint" in LEARNERS[arguments.model].options:
         shared["options"] = {"checkpoint": f"{path}.checkpoint"} | shared.get("options", {})
     model = training.train(settings.posts(), model=arguments.model, epoch=arguments.epoch, **shared)
     model.save(path)
-    sizes = zip(model.topics, model.about["posts_by_topic"], strict=True)
-    topics = listed(f"{topic} ({size:,})" for topic, size in sizes)
+    facts = model.info()
     logger.info(
-        "Trained %s on %s posts: %s. Wrote %s.",
-        model.name,
-        f"{model.about['posts']:,}",
-        topics,
-        path,
+        "Trained %s on %s posts: %s. Wrote %s.", model.name, facts["posts"], facts["topics"], path
     )
+    if model.validation:
+        logger.info(
+            "Macro-F1 on held-out posts of the same period: %s.", facts["held-out macro-F1"]
+        )
 
 
 @command(
     "predict",
-    _MODEL,
+    options.MODEL,
     options.POSTS,
-    *_MOVED,
-    option("--fast", "never run the transformer: far faster, and a little less right"),
+    options.MOVED,
+    options.FAST,
     option("--adapt", "let the new posts inform each other's scores"),
     option("--top N", "write only each topic's N highest-scoring posts", type=options.count),
     option("--topic NAME", "with --top: only this topic"),
     options.output("predictions.csv"),
+    option("--to {csv,jsonl,parquet}", "default: by the output's ending, else csv"),
     options.SCHEDULER,
 )
 def predict(arguments: Namespace) -> None:
     """Label posts with a model."""
     from kgtopic.models.prediction import DECIMALS, Predictions
-    from kgtopic.spreadsheets import csv_bytes
+    from kgtopic.tables import write_batches
 
-    settings = settings_of(arguments, writes="csv")
+    settings = settings_of(arguments, writes="csv, .jsonl or .parquet")
     if arguments.topic and arguments.top is None:
         raise KgtopicError("--topic goes with --top N.")
     model = settings.model()
@@ -92,23 +85,26 @@ def predict(arguments: Namespace) -> None:
         fast=arguments.fast,
         scheduler=arguments.scheduler,
     )
-    if arguments.top is None:
-        predictions.write(arguments.output)
-    else:
-        with output_file(arguments.output) as file:
-            file.write(
-                csv_bytes(predictions.top(arguments.top, arguments.topic), decimals=DECIMALS)
-            )
+    batches: Iterable[Any] = (rows.drop("text") for rows in predictions)
+    if arguments.top is not None:
+        batches = [predictions.top(arguments.top, arguments.topic)]
+    write_batches(batches, arguments.output, arguments.to, DECIMALS)
+    used = (
+        f", with snapshot {model.snapshot.name} of {model.snapshot.date}" if model.snapshot else ""
+    )
     logger.info(
-        "Scored %s posts. %s", f"{predictions.count:,}", model.gauge.verdict(predictions.drift)
+        "Scored %s%s. %s",
+        counted(predictions.count, "post"),
+        used,
+        predictions.health.verdict(model, fast=arguments.fast),
     )
 
 
 @command(
     "explain",
-    _MODEL,
+    options.MODEL,
     option("TEXT"),
-    *_MOVED,
+    options.MOVED,
     option("--topic NAME", "the topic to explain (default: the best)"),
 )
 def explain(arguments: Namespace) -> None:
@@ -136,6 +132,81 @@ def explain(arguments: Namespace) -> None:
         for kind, feature, source, effect in part.head(REASONS_OF_A_KIND).iter_rows()
     ]
     show_table(["kind", "feature", "from", "effect", ""], rows, 5)
+
+
+@command("info", options.MODEL, options.MOVED)
+def info(arguments: Namespace) -> None:
+    """Say what a model was trained on, and give a paragraph for a paper."""
+    facts = settings_of(arguments).model().info()
+    methods = facts.pop("methods")
+    show_table(["", ""], facts.items(), text_columns=2)
+    say(f"\n{methods}")
+
+
+@command(
+    "sample",
+    options.MODEL,
+    options.POSTS,
+    option("-n N", "how many posts", type=options.count, required=True),
+    option(
+        "--random SHARE",
+        "the part drawn at random, for score and trends",
+        type=float,
+        default=defaults.RANDOM_SHARE,
+    ),
+    option("--seed N", type=options.count, default=defaults.SEED),
+    options.MOVED,
+    options.output("to-label.csv"),
+)
+def sample(arguments: Namespace) -> None:
+    """Write a sheet of posts to label."""
+    from kgtopic.models.sheets import sample_sheet
+    from kgtopic.spreadsheets import csv_bytes
+
+    settings = settings_of(arguments, writes="csv")
+    if arguments.output and Path(arguments.output).is_file():
+        raise KgtopicError(
+            f"{arguments.output} exists, and may hold labels. Give another name, or delete it."
+        )
+    model = settings.model()
+    sheet = sample_sheet(
+        model, settings.posts(), arguments.n, random_share=arguments.random, seed=arguments.seed
+    )
+    with output_file(arguments.output) as file:
+        # Without the mark, Excel would not read the file as UTF-8.
+        file.write((codecs.BOM_UTF8 if arguments.output else b"") + csv_bytes(sheet))
+    logger.info(
+        "Label these %s posts with: %s; a new topic; or none.",
+        f"{len(sheet):,}",
+        listed(model.topics, 50),
+    )
+
+
+@command(
+    "update",
+    options.MODEL,
+    options.POSTS,
+    options.MOVED,
+    option("-o --output MODEL", "the file to write", required=True),
+)
+def update(arguments: Namespace) -> None:
+    """Fold new labels into a model, without its old posts."""
+    settings, path = settings_of(arguments), _model_path(arguments)
+    model = settings.model().update(settings.posts())
+    model.save(path)
+    logger.info("Learned from %s more posts. Wrote %s.", f"{model.about['updates'][-1]:,}", path)
+
+
+def _model_path(arguments: Namespace) -> Path:
+    """Where a model is to be written, once it is clear that it can be."""
+    from kgtopic.models.model import FORMAT
+
+    path = Path(arguments.output)
+    output_folder(path.parent)
+    if path.is_dir():
+        raise KgtopicError(f"{path} is a folder; a model is one file.")
+    FORMAT.check_target(path)
+    return path
 
 
 def _bar(share: float) -> str:

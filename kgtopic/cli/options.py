@@ -106,6 +106,12 @@ ROOTS = together(
     ),
     option("--depth N", "steps below a root category", type=count, default=defaults.DEPTH),
 )
+MODEL = option("MODEL")
+MOVED = together(
+    dump("the model's own"), option("--encoder DIR", "the model's encoder, if its folder has moved")
+)
+FAST = option("--fast", "never run the transformer: far faster, and a little less right")
+BY = option("--by {day,week,month,quarter,year}", "the length of an epoch", default=defaults.PERIOD)
 SCHEDULER = option("--scheduler ADDRESS", "pass over Parquet posts on this Dask cluster")
 MODEL_OPTIONS = option(
     "--set OPTION=VALUE", "an option of the model, as in epochs=5", action="append"

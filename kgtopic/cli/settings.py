@@ -23,7 +23,11 @@ logger = logging.getLogger(__name__)
 
 FILE = Path("kgtopic.toml")
 _ENDINGS = "csv tsv json jsonl ndjson parquet xlsx xls ods gz bz2 xz zst zip".split()
-_FITTING_ENDINGS = {"csv": ["csv"], "jsonl": ["jsonl", "ndjson", "json"]}
+_FITTING_ENDINGS = {
+    "csv": ["csv"],
+    "jsonl": ["jsonl", "ndjson", "json"],
+    "csv, .jsonl or .parquet": ["csv", "jsonl", "ndjson", "parquet"],
+}
 
 
 class Settings:
@@ -69,7 +73,7 @@ class Settings:
             label_separator=self._arguments.label_separator,
             format=self._arguments.format,
         )
-        for file in reader.files:
+        for file in [] if reader.is_standard_input else reader.files:
             self._spare("posts", file.path)
         if "-" in paths and Path("/dev/stdin").is_file():
             self._spare("posts", "/dev/stdin")

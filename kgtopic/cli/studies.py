@@ -22,12 +22,54 @@ _MODELS = option("--model --models NAME...", "only these models", dest="models",
 
 
 @command(
+    "score",
+    options.MODEL,
+    options.POSTS,
+    options.BY,
+    options.MOVED,
+    options.output("DIR", "only print the scores"),
+)
+def score(arguments: Namespace) -> None:
+    """Score a model on labelled posts."""
+    from kgtopic.studies.page import report_folder
+    from kgtopic.studies.score import score
+
+    settings = settings_of(arguments)
+    folder = report_folder(settings.folder("out"), "score") if arguments.output else None
+    _report(score(settings.model(), settings.posts(), by=arguments.by), folder)
+
+
+@command(
+    "trends",
+    options.MODEL,
+    options.POSTS,
+    options.BY,
+    option(
+        "--labelled FILE", "a labelled random sample of the posts, such as a sheet from `sample`"
+    ),
+    options.FAST,
+    options.MOVED,
+    options.output("DIR", "out"),
+    options.SCHEDULER,
+)
+def trends(arguments: Namespace) -> None:
+    """Chart each topic's share of the posts over time."""
+    from kgtopic.studies.page import report_folder
+    from kgtopic.studies.trends import study
+
+    settings = settings_of(arguments)
+    folder = report_folder(settings.folder("out"), "trends")
+    given = {name: getattr(arguments, name) for name in ("by", "labelled", "fast", "scheduler")}
+    _report(study.trends(settings.model(), settings.posts(), **given), folder)
+
+
+@command(
     "evaluate",
     options.POSTS,
     option(
         "--train EPOCH...", "2011, 2011-Q3, 2011-07, or a range: 2010..2012, ..2020", required=True
     ),
-    option("--test EPOCH...", required=True),
+    option("--test EPOCH...", "without it, cross-validate on the training epoch", default=[]),
     options.dump(options.BY_DATE),
     option(
         "--protocol {all,paper}",
@@ -43,6 +85,7 @@ _MODELS = option("--model --models NAME...", "only these models", dest="models",
         const=True,
     ),
     option("--no-rolling", "do not also retrain on each test epoch for the next"),
+    option("--no-same-epoch", "do not also score a held-out fifth of the training epoch"),
     options.MODELLING,
     options.MODEL_OPTIONS,
     options.output("DIR", "out"),
@@ -63,6 +106,7 @@ def evaluate(arguments: Namespace) -> None:
         models=arguments.models,
         adapt=arguments.adapt,
         disjoint_authors=arguments.disjoint_authors,
+        same_epoch=not arguments.no_same_epoch,
         rolling=not arguments.no_rolling,
         **settings.modelling(),
     )
@@ -153,10 +197,10 @@ def parents(arguments: Namespace) -> None:
     )
 
 
-def _report(outcome: "Outcome", folder: Path) -> None:
+def _report(outcome: "Outcome", folder: Path | None) -> None:
     from kgtopic.studies.page import summary_of, write_report
 
-    report = write_report(outcome, folder)
+    report = folder and write_report(outcome, folder)
     summary = summary_of(outcome)
     say(summary.caption)
     show_table(
@@ -164,4 +208,5 @@ def _report(outcome: "Outcome", folder: Path) -> None:
     )
     for note in outcome.notes:
         logger.info("%s", note)
-    logger.info("Wrote %s and %s.", folder / "results.csv", report)
+    if folder:
+        logger.info("Wrote %s and %s.", folder / f"{next(iter(outcome.tables))}.csv", report)

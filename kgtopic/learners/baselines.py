@@ -12,7 +12,7 @@ from kgtopic import linear
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.words import WORDS
 from kgtopic.features.vocabulary import TfIdf
-from kgtopic.learners.learner import Classifier, Learner, Need, TrainingSet
+from kgtopic.learners.learner import Classifier, Learner, Need, TrainingSet, Validation
 from kgtopic.metrics import macro_f1
 from kgtopic.parallel import in_threads
 from kgtopic.records import record
@@ -29,6 +29,7 @@ class Baseline(Classifier):
     coefficients: np.ndarray
     is_exclusive: bool
     threshold: float = 0.5
+    validation: Validation | None = None
 
     def rows(self, inputs: Inputs) -> Any:
         """The joined features."""
@@ -79,7 +80,12 @@ class BaselineLearner(Learner):
         best = max(
             COSTS, key=lambda c: macro_f1(choose(held_out[c], threshold=thresholds[c]), truth)
         )
-        return replace(unfitted, coefficients=fit(best, linear.FOLDS), threshold=thresholds[best])
+        return replace(
+            unfitted,
+            coefficients=fit(best, linear.FOLDS),
+            threshold=thresholds[best],
+            validation=Validation(held_out[best].astype(np.float16), truth),
+        )
 
 
 class JointLearner(BaselineLearner):

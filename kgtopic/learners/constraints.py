@@ -71,6 +71,13 @@ class Constraints:
             + (chosen[:, one] & chosen[:, other]).sum()
         )
 
+    def with_parents(self, truth: np.ndarray) -> np.ndarray:
+        """Add to each post the topics that its own imply."""
+        truth, (parent, child) = truth.copy(), self.inclusions.T
+        while len((orphans := np.nonzero(truth[:, child] & ~truth[:, parent]))[0]):
+            truth[orphans[0], parent[orphans[1]]] = True
+        return truth
+
     def consistent(self, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Drop the weaker of two exclusive topics, and each topic whose parent is not chosen."""
         chosen = chosen.copy()

@@ -11,6 +11,7 @@ import numpy as np
 from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.features.inputs import Inputs, View
+from kgtopic.records import record
 from kgtopic.targets import Targets
 from kgtopic.topics import Topic
 
@@ -39,10 +40,21 @@ class TrainingSet:
     unlabelled: Inputs | None = None
 
 
+@record("Validation")
+class Validation:
+    """The scores of training posts from models that were fitted without them, and the truth."""
+
+    scores: np.ndarray
+    truth: np.ndarray
+    # The scores without the transformer, where those differ.
+    fast_scores: np.ndarray | None = None
+
+
 class Classifier(ABC):
     """What a learner fits. A subclass is a `@record`, whose fields are what a model file stores.
 
-    It may have a `threshold`, the score from which a multi-label post gets a topic.
+    It may have a `threshold`, the score from which a multi-label post gets a topic; a `validation`,
+    from which shares and losses are estimated; and `word_vectors`, which an update then uses.
     """
 
     @abstractmethod

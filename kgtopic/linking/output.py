@@ -54,9 +54,10 @@ def write_links(
     totals = np.zeros(3, np.int64)
     with output_file(output) as file:
         for lines, counts in map_batches(
-            work, PostReader.of(posts), ["links"], "Linking", scheduler
+            work, PostReader.of(posts), ["links"], "Linking", scheduler, is_only_pass=True
         ):
             file.write(lines)
+            file.flush()
             totals += counts
     return dict(zip(("posts", "linked posts", "links"), totals.tolist(), strict=True))
 

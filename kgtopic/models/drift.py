@@ -9,10 +9,6 @@ from kgtopic.records import record
 from kgtopic.text.characters import FULL_STOP
 from kgtopic.text.stop_words import is_stop_word
 
-# A share this much above training's, in at least this many words, is worth acting on.
-NOTABLE_RISE = 0.05
-ENOUGH_WORDS = 200
-
 
 @record("Drift")
 class Drift:
@@ -62,23 +58,13 @@ class DriftGauge:
         return shares
 
     def verdict(self, drift: Drift) -> str:
-        """The shares in a sentence or two, with what to do about them."""
+        """The shares in a sentence or two."""
         shares, sentences = self.shares(drift), []
-        for name, total, remedy in (
-            ("unknown_words", drift.words, "retrain on newer posts"),
-            ("unlinked_names", drift.names, "load a newer dump"),
-        ):
-            now, usual = shares[name], shares[f"{name}_in_training"]
-            advice = (
-                f": time to {remedy}"
-                if now > usual + NOTABLE_RISE and total >= ENOUGH_WORDS
-                else ""
-            )
+        for name, total in (("unknown_words", drift.words), ("unlinked_names", drift.names)):
             if total:
-                sentences.append(
-                    f"{name.replace('_', ' ').capitalize()}: {now:.0%}, "
-                    f"against {usual:.0%} in training{advice}."
-                )
+                now, usual = shares[name], shares[f"{name}_in_training"]
+                words = name.replace("_", " ").capitalize()
+                sentences.append(f"{words}: {now:.0%}, against {usual:.0%} in training.")
         return " ".join(sentences)
 
 

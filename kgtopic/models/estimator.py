@@ -89,7 +89,11 @@ class TopicClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, posts: Posts) -> np.ndarray:
         check_is_fitted(self)
-        scores = pl.concat(Predictions(self.model_, posts)).drop("id", "text", "label").to_numpy()
+        scores = (
+            pl.concat(Predictions(self.model_, posts))
+            .drop("id", "text", "label", "date", strict=False)
+            .to_numpy()
+        )
         return np.where(np.isnan(scores), self.model_.shares, scores)
 
     def _by_class(self, by_topic: np.ndarray) -> np.ndarray:

@@ -1,19 +1,24 @@
 """A trained model: what it predicts, and its file."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kgtopic import defaults
 from kgtopic.archive import Format
 from kgtopic.errors import KgtopicError
 from kgtopic.features.encoders import reopen_encoder
+from kgtopic.features.views.words import SPLIT_WORDS
 from kgtopic.learners import LEARNERS
+from kgtopic.models.description import described_model
 from kgtopic.models.explanation import explain
 from kgtopic.models.pipeline import Pipeline
 from kgtopic.models.prediction import prediction_frame
+from kgtopic.models.sheets import labelled_for, sample_sheet
+from kgtopic.models.update import Update
 from kgtopic.models.upgrades import from_format_2
 from kgtopic.posts.reader import Posts
 from kgtopic.records import flattened, restored
@@ -37,11 +42,11 @@ class Model(Pipeline):
         return f"Model({self.name!r}, {len(self.topics)} topics, {self.about['posts']:,} posts)"
 
     def predict(self, posts: Posts, *, adapt: bool = False, fast: bool = False) -> "pd.DataFrame":
-        """A row for each post: `id`, `label`, and `score_<topic>` for each topic.
+        """A row for each post: `id`, `label`, `score_<topic>` for each topic, and any `date`.
 
         With `adapt`, the posts also inform each other's scores. With `fast`, no post goes to
-        the transformer. The frame's `attrs["drift"]` has the shares of unknown words and unlinked
-        names, beside those of training.
+        the transformer. The frame's `attrs["drift"]` has `retrain`, true or false; the
+        `estimated_loss` of accuracy; and the shares of unknown words and unlinked names.
         """
         return prediction_frame(self, posts, adapt=adapt, fast=fast)
 
@@ -51,6 +56,45 @@ class Model(Pipeline):
         frame = explanation.reasons.to_pandas()
         frame.attrs.update(topic=explanation.topic, scores=explanation.scores)
         return frame
+
+    def sample(
+        self,
+        posts: Posts,
+        count: int,
+        *,
+        random_share: float = defaults.RANDOM_SHARE,
+        seed: int = defaults.SEED,
+    ) -> "pd.DataFrame":
+        """Posts to label: `id`, `text`, an empty `label`, and how each was `picked`.
+
+        A share is drawn at random, for `score` and `trends`. The others are those that teach most.
+        """
+        return sample_sheet(self, posts, count, random_share=random_share, seed=seed).to_pandas()
+
+    def update(self, posts: Posts) -> "Model":
+        """A model that has also learned from some labelled posts, which may bring a new topic."""
+        table, targets = labelled_for(self, posts, random_only=False)
+        inputs = self.inputs(table)
+        update = Update.of(
+            inputs, self.scores(inputs), targets, getattr(self.classifier, "word_vectors", None)
+        )
+        sizes = np.pad(self.about["posts_by_topic"], (0, len(targets.topics) - len(self.topics)))
+        sizes, total = sizes + targets.matrix.sum(axis=0), self.about["posts"] + len(table)
+        history = [*self.about.get("updates", []), len(table)]
+        known_words = np.union1d(self.gauge.known_words, inputs.counts(SPLIT_WORDS).keys)
+        return replace(
+            self,
+            topics=targets.topics,
+            about=self.about
+            | {"posts": total, "posts_by_topic": sizes.tolist(), "updates": history},
+            shares=np.append(self.shares, sizes[len(self.topics) :] / total),
+            gauge=replace(self.gauge, known_words=known_words),
+            updates=[*self.updates, update],
+        )
+
+    def info(self) -> dict[str, str]:
+        """What it was trained on and with, in words; `methods` is a paragraph for a paper."""
+        return described_model(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all."""

@@ -1,6 +1,6 @@
 """From posts to scores and labels: all that a trained model holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.words import SPLIT_WORDS
 from kgtopic.learners import LEARNERS
 from kgtopic.learners.constraints import Constraints
-from kgtopic.learners.learner import Classifier
+from kgtopic.learners.learner import Classifier, Validation
 from kgtopic.linking.scorer import Scorer
 from kgtopic.models.adaptation import Adaptation
 from kgtopic.models.drift import DriftGauge
 from kgtopic.models.stray_topics import StrayTopics
+from kgtopic.models.update import Update
 from kgtopic.posts.tags import hiding
 from kgtopic.snapshot.interface import Snapshot
 
@@ -44,6 +45,7 @@ class Pipeline:
     strays: StrayTopics | None = None
     # Whether a post with no evidence gets `shares`. Models of format 2 and CTM score it as usual.
     falls_back: bool = False
+    updates: list[Update] = field(default_factory=list)
 
     @property
     def fields(self) -> list[str]:
@@ -54,6 +56,21 @@ class Pipeline:
     def threshold(self) -> float:
         """The score from which a multi-label post gets a topic."""
         return getattr(self.classifier, "threshold", 0.5)
+
+    @property
+    def validation(self) -> Validation | None:
+        return self.held_out(fast=False)
+
+    def held_out(self, *, fast: bool) -> Validation | None:
+        """Held-out scores of training posts, if its learner gave any and no update came since."""
+        found = getattr(self.classifier, "validation", None)
+        # Held-out posts that a codebook labelled say nothing of the truth.
+        if found is None or self.updates or self.about.get("codebook"):
+            return None
+        strays = self.strays.columns - np.arange(len(self.strays.columns)) if self.strays else []
+        own = found.fast_scores if fast and found.fast_scores is not None else found.scores
+        scores, truth = (np.insert(part, strays, 0, axis=1) for part in (own, found.truth))
+        return Validation(self.constrained(scores.astype(float)), truth)
 
     def inputs(self, posts: pl.DataFrame, *, fast: bool = False) -> Inputs:
         """Posts as the model may see them; if `fast`, without the encoder."""
@@ -69,9 +86,15 @@ class Pipeline:
         if self.strays:
             scores = self.strays.added_to(scores, inputs)
         if self.falls_back:
-            scores[~self._has_evidence(inputs)] = self.shares
+            scores[~self._has_evidence(inputs)] = self.shares[: scores.shape[1]]
+        for update in self.updates:
+            scores = update(inputs, scores, self.is_exclusive)
         if adaptation:
             scores = adaptation(inputs, scores)
+        return self.constrained(scores)
+
+    def constrained(self, scores: np.ndarray) -> np.ndarray:
+        """Scores that obey the topics' parents and exclusions."""
         return self.constraints(scores) if self.constraints else scores
 
     def _has_evidence(self, inputs: Inputs) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Predicting over a stream of posts."""
 
 import logging
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,15 +11,14 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.features.inputs import Inputs
-from kgtopic.files import output_file
 from kgtopic.models.adaptation import MAX_POSTS, MIN_POSTS, Adaptation
-from kgtopic.models.drift import Drift
+from kgtopic.models.health import Health
 from kgtopic.models.pipeline import Pipeline
+from kgtopic.posts.fields import WRITTEN_DATE
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.posts.sampling import draws, lowest_draws
-from kgtopic.spreadsheets import csv_bytes
 from kgtopic.topics import Topic, matched_topics
 
 if TYPE_CHECKING:
@@ -32,7 +30,7 @@ DECIMALS = 4
 
 
 class Predictions:
-    """Iterates over batches of predictions, adding up `count` and `drift` as it goes."""
+    """Iterates over batches of predictions, adding up `count` and `health` as it goes."""
 
     def __init__(
         self,
@@ -46,18 +44,21 @@ class Predictions:
         self._model, self._reader = model, PostReader.of(posts)
         self._adapt, self._fast, self._scheduler = adapt, fast, scheduler
         self.count = 0
-        self.drift = Drift()
+        self.health = Health()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         work = partial(
             _predicted, self._model, self._adaptation() if self._adapt else None, self._fast
         )
-        for rows, drift in map_batches(
-            work, self._reader, self._model.fields, "Predicting", self._scheduler
+        fields, has_dates = [*self._model.fields, WRITTEN_DATE], None
+        for rows, health in map_batches(
+            work, self._reader, fields, "Predicting", self._scheduler, is_only_pass=not self._adapt
         ):
             self.count += len(rows)
-            self.drift += drift
-            yield rows
+            self.health += health
+            # All batches must have the same columns, so the first decides.
+            has_dates = rows["date"].is_not_null().any() if has_dates is None else has_dates
+            yield rows if has_dates else rows.drop("date")
 
     def top(self, count: int, topic: str | None = None) -> pl.DataFrame:
         """The best posts of each topic, or of one: `topic`, `rank`, `id`, `score` and `text`."""
@@ -85,12 +86,6 @@ class Predictions:
             )
             for name, kept in best.items()
         )
-
-    def write(self, output: str | os.PathLike[str] | None) -> None:
-        """Stream `predictions.csv`."""
-        with output_file(output) as file:
-            for number, rows in enumerate(self):
-                file.write(csv_bytes(rows.drop("text"), header=number == 0, decimals=DECIMALS))
 
     def _adaptation(self) -> Adaptation | None:
         batches = map_batches(_drawn, self._reader, self._model.fields, "Sampling", self._scheduler)
@@ -125,7 +120,7 @@ def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool, fast: bool) 
     if not batches:
         raise KgtopicError("There are no posts.")
     frame = pl.concat(batches).drop("text").to_pandas()
-    frame.attrs["drift"] = model.gauge.shares(predictions.drift)
+    frame.attrs["drift"] = predictions.health.summary(model, fast=fast)
     return frame
 
 
@@ -135,9 +130,13 @@ def _drawn(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _predicted(
     model: Pipeline, adaptation: Adaptation | None, fast: bool, posts: pl.DataFrame
-) -> tuple[pl.DataFrame, Drift]:
+) -> tuple[pl.DataFrame, Health]:
     inputs = model.inputs(posts, fast=fast)
-    scores = model.scores(inputs, adaptation)
+    plain = replace(model, constraints=None).scores(inputs)
+    scores = model.constrained(plain)
+    health = Health.of(model, inputs, scores)
+    if adaptation:
+        scores = model.constrained(adaptation(inputs, plain))
     chosen = model.chosen(scores)
     if model.is_exclusive:
         labels = pl.Series(model.topics).gather(chosen.argmax(axis=1))
@@ -153,4 +152,4 @@ def _predicted(
     ).insert_column(0, labels.alias("label"))
     if not posts["usable"].all():
         rows = rows.select(pl.when(posts["usable"]).then(pl.all()).name.keep())
-    return posts.select("id", "text").hstack(rows), model.gauge.measure(inputs)
+    return posts.select("id", "text").hstack(rows).with_columns(date=posts[WRITTEN_DATE]), health

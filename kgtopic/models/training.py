@@ -2,11 +2,18 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from kgtopic import defaults
+from kgtopic.errors import KgtopicError, counted, listed
+from kgtopic.features.encoders.encoder import Encoder
 from kgtopic.features.inputs import Inputs
+from kgtopic.labelling.codebook import codebook_labelled
 from kgtopic.labelling.hashtags import hashtag_labelled
+from kgtopic.labelling.hierarchy import label_names
 from kgtopic.learners import LEARNERS
 from kgtopic.learners.learner import Need
 from kgtopic.models.model import Model
@@ -14,8 +21,9 @@ from kgtopic.models.trainer import Trainer, encoder_for
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.posts.repeats import without_repeats
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import WITHOUT_GRAPH, Dump, postdating_note, snapshot_for
-from kgtopic.topics import Topics, read_potentials, read_topics
+from kgtopic.topics import Topic, Topics, read_potentials, read_topics, topics_among
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +40,7 @@ def train(
     seed: int = defaults.SEED,
     options: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Train on labelled posts or, if the topics list `hashtags`, on the posts that have those.
+    """Train on labelled posts, or on unlabelled ones by the topics' `description` or `hashtags`.
 
     `dump` is by default the newest snapshot dated on or before the last training post;
     `graph=False` does without. `encoder` is a hub name or a folder, `auto` for the model's
@@ -46,11 +54,16 @@ def train(
     learner = LEARNERS[model].configure(graph=graph, encoder=encoder, options=options or {})
     fields = ["links", *learner.fields]
     period = None if epoch is None else Epoch.parse(epoch)
-    by_hashtags = any(topic.hashtags for topic in described) and not reader.has_labels(period)
-    if by_hashtags:
+    by_codebook = any(topic.description for topic in described)
+    hidden: list[str] = []
+    if by_codebook:
+        table = reader.cells(["labels", "date", *fields]).filter("usable")
+        table = reader.with_labels(period.posts_of(table) if period else table)
+        by_codebook = table["labels"].has_nulls()
+    elif any(topic.hashtags for topic in described) and not reader.has_labels(period):
         table, hidden = hashtag_labelled(reader, described, fields, period, seed)
     else:
-        table, hidden = reader.to_label(fields, dated=bool(period)), []
+        table = reader.to_label(fields, dated=bool(period))
         table = reader.with_labels(period.posts_of(table) if period else table)
         if not learner.uses_unlabelled:
             table = reader.having("labels", table)
@@ -63,6 +76,14 @@ def train(
     if graph and learner.graph is not Need.NONE:
         snapshot = snapshot_for(dump, last_day(table), WITHOUT_GRAPH)
     opened = encoder_for([learner], encoder)
+    if by_codebook:
+        distinct, described = _from_codebook(
+            distinct,
+            described,
+            opened or encoder_for([LEARNERS[defaults.LEARNER]], encoder),
+            snapshot,
+            seed,
+        )
     trainer = Trainer(
         distinct,
         lambda labelled: Inputs(labelled, snapshot, encoder=opened),
@@ -74,4 +95,30 @@ def train(
     )
     if note := postdating_note(snapshot, last_day(table)):
         logger.info("%s", note)
-    return trainer.fit(learner)
+    fitted = trainer.fit(learner)
+    return replace(fitted, about=fitted.about | {"codebook": True}) if by_codebook else fitted
+
+
+def _from_codebook(
+    posts: pl.DataFrame,
+    topics: list[Topic],
+    encoder: Encoder | None,
+    snapshot: Snapshot | None,
+    seed: int,
+) -> tuple[pl.DataFrame, list[Topic]]:
+    """The posts to train on, and the topics that any of them has."""
+    if encoder is None:
+        raise KgtopicError(
+            "Labelling posts by the topics' descriptions needs an encoder. Leave out --no-encoder."
+        )
+    labelled = codebook_labelled(posts, topics, encoder=encoder, snapshot=snapshot, seed=seed)
+    given = posts["labels"].count()
+    logger.info(
+        "The descriptions labelled %s, beside %s that had a label.",
+        counted(len(labelled) - given, "post"),
+        f"{given:,}",
+    )
+    found = topics_among(topics, label_names(labelled["labels"], topics))
+    if missing := {topic.name for topic in topics} - {topic.name for topic in found}:
+        logger.warning("No post fits the topic %s, so the model lacks it.", listed(sorted(missing)))
+    return labelled, found

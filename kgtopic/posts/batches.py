@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,9 @@ import polars as pl
 from kgtopic.arrays import opens_run
 
 Item = TypeVar("Item")
+
+# `batched`, or another function like it.
+Batcher = Callable[[Iterable[Any], Callable[[Any], int]], Iterator[list[Any]]]
 
 BATCH_POSTS = 4096
 # Linking takes about 150 bytes for each character.

@@ -8,6 +8,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError, listed
 
+_PERIOD_FORMATS = {"day": "%F", "week": "%F", "month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 _PERIOD = re.compile(r"(\d{4})(?:-?Q([1-4])|[-/](\d\d?)(?:[-/](\d\d?))?)?", re.IGNORECASE)
 
 
@@ -57,6 +58,13 @@ class Epoch:
         years = dates.drop_nulls().dt.year().alias("year").value_counts().sort("year")
         found = listed((f"{year} ({count:,})" for year, count in years.iter_rows()), 30)
         return KgtopicError(f"The epoch {self} has no posts. Posts by year: {found}.")
+
+
+def period_names(dates: pl.Series, by: str) -> pl.Series:
+    """The name of the day, week, month, quarter or year of each date. A week's is its Monday."""
+    if by not in _PERIOD_FORMATS:
+        raise KgtopicError(f"The period is one of {listed(_PERIOD_FORMATS)}, not {by!r}.")
+    return (dates.dt.truncate("1w") if by == "week" else dates).dt.to_string(_PERIOD_FORMATS[by])
 
 
 def _period(text: str) -> tuple[datetime, datetime]:

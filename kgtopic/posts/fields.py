@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from kgtopic.errors import KgtopicError, listed, suggestion
 
@@ -25,8 +26,11 @@ _NAMES = {
     "link_description": "link_description |",
     "media": "media |",
     "links": "links |",
+    "picked": "picked |",
 }
 FIELDS = tuple(_NAMES)
+# The date as the file has it. Asking for it is never an error, as reading it as a date may be.
+WRITTEN_DATE = "written_date"
 
 
 def _plain(name: str) -> str:
@@ -69,7 +73,11 @@ def match_columns(
     names = list(map(_plain, header))
     taken = set(map(_plain, chosen.values()))
     positions = {}
-    for field in fields:
+    if WRITTEN_DATE in fields:
+        with suppress(KgtopicError):
+            for at in match_columns(header, ["date"], chosen, where).values():
+                positions[WRITTEN_DATE] = at
+    for field in (field for field in fields if field != WRITTEN_DATE):
         if field in chosen:
             wanted = [_plain(chosen[field])] if chosen[field] else []
             if wanted and wanted[0] not in names:

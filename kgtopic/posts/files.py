@@ -81,14 +81,14 @@ class PostFile:
             raise KgtopicError(f"Cannot read {self.name}: {error}") from error
 
 
-def find_files(pattern: str | Path, spool: Callable[[], Path]) -> list[PostFile]:
+def find_files(pattern: str | Path, spool: Callable[[], Path], stdin: Any = None) -> list[PostFile]:
     """The files at a path, in a folder, a zip file or a glob; `-` is standard input."""
     path = Path(pattern).expanduser()
     if str(pattern) == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
         # A pipe can be read once only, and some work takes several passes.
         copy = Path(tempfile.mkdtemp(dir=spool())) / "posts"
         with ExitStack() as stack:
-            piped = sys.stdin.buffer if str(pattern) == "-" else path.open("rb")
+            piped = (stdin or sys.stdin.buffer) if str(pattern) == "-" else path.open("rb")
             shutil.copyfileobj(stack.enter_context(piped), stack.enter_context(copy.open("wb")))
         return [PostFile("standard input" if str(pattern) == "-" else str(path), copy)]
     if path.is_dir():
@@ -129,12 +129,12 @@ def would_read(pattern: str | Path, file: Path) -> bool:
     )
 
 
-def line_chunks(stream: IO[bytes], name: str) -> Iterator[str]:
-    """Yield runs of whole lines."""
+def line_chunks(stream: IO[bytes], name: str, size: int | None = None) -> Iterator[str]:
+    """Yield runs of whole lines, of about `size` characters."""
     text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     try:
-        while chunk := text.read(_CHUNK):
-            rest_of_line = text.readline(LONGEST_LINE)
+        while chunk := text.read(size or _CHUNK):
+            rest_of_line = "" if chunk.endswith("\n") else text.readline(LONGEST_LINE)
             if len(rest_of_line) == LONGEST_LINE:
                 raise too_long(name)
             yield chunk + rest_of_line

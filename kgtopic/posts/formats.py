@@ -12,7 +12,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.posts import tables
-from kgtopic.posts.batches import BATCH_POSTS, batched
+from kgtopic.posts.batches import BATCH_POSTS, Batcher, batched
 from kgtopic.posts.cells import as_cells, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
 from kgtopic.posts.files import PostFile, line_chunks
@@ -62,13 +62,13 @@ def file_batches(file: PostFile, stream: IO[bytes], request: Request) -> Iterato
         raise KgtopicError(f"{file.name} is not UTF-8 text. Save it as UTF-8.")
     if not opening.strip():
         return iter(())
-    format_ = request.format or _format_of(opening, file.suffix, request.chosen)
+    format_ = request.format or format_of(opening, file.suffix, request.chosen)
     if format_ == "json":
         records = Records(request.fields, request.chosen, file.name, request.header)
         return records.batches(json_values(stream, opening, file.name))
     chunks = line_chunks(stream, file.name)
     if format_ == "lines":
-        return _line_batches(chunks)
+        return line_batches(chunks)
     delimiter = tables.delimiter_of(opening, request.chosen) or tables.even_delimiter(opening)
     rows = tables.delimited_rows(chunks, delimiter or ",")
     return _table_batches(*tables.split_header(rows, request.chosen, file.name), file.name, request)
@@ -119,7 +119,8 @@ def _pandas_cells(column: Any) -> pl.Series:
     return as_cells(pl.Series(column))
 
 
-def _format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
+def format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
+    """One of `FORMATS`, from the first lines of a text file and the ending of its name."""
     if OPENING.match(opening) or suffix in ("json", "jsonl", "ndjson", "js"):
         return "json"
     if suffix in ("csv", "tsv", "tab") or chosen.get("text"):
@@ -135,10 +136,11 @@ def _format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
     return "table" if has_header or opens_with_header or is_even else "lines"
 
 
-def _line_batches(chunks: Iterator[str]) -> Iterator[pl.DataFrame]:
+def line_batches(chunks: Iterator[str], batcher: Batcher = batched) -> Iterator[pl.DataFrame]:
+    """The batches of a text with one post on each line."""
     lines = enumerate(chain.from_iterable(io.StringIO(chunk, newline=None) for chunk in chunks), 1)
     filled = ((number, line.rstrip("\n")) for number, line in lines if line.strip())
-    for batch in batched(filled, lambda row: len(row[1])):
+    for batch in batcher(filled, lambda row: len(row[1])):
         yield pl.DataFrame(batch, schema={"line": pl.Int64, "text": pl.String}, orient="row")
 
 

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
@@ -41,7 +41,7 @@ def json_values(stream: IO[bytes], opening: str, name: str) -> Iterator[tuple[in
         ):
             yield from _in_document(stream, start.end(1) if is_array else 0, is_array, name)
         else:
-            yield from _on_lines(stream, name)
+            yield from values_on_lines(line_chunks(stream, name))
     except RecursionError as error:
         raise KgtopicError(
             f"{name} nests JSON more than {DEEPEST_NESTING} levels deep, the limit."
@@ -52,8 +52,9 @@ def _is_one_long_line(opening: str, is_array: bool) -> bool:
     return not is_array and "\n" not in opening.strip()
 
 
-def _on_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, Any]]:
-    lines = chain.from_iterable(io.StringIO(chunk) for chunk in line_chunks(stream, name))
+def values_on_lines(chunks: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    """The values of JSON Lines, each with the number of its line."""
+    lines = chain.from_iterable(io.StringIO(chunk) for chunk in chunks)
     for number, line in enumerate(lines, 1):
         rest = line.strip("\ufeff\x1e \t\r\n,")
         at = 0 if rest.startswith("{") else _after_space(rest, 0)

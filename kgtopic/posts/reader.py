@@ -20,6 +20,7 @@ from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.fields import FIELDS, checked_columns
 from kgtopic.posts.files import PostFile, find_files
 from kgtopic.posts.labels import parse_labels
+from kgtopic.posts.live import NAME, Pipe, live_batches
 from kgtopic.posts.notes import Notes
 from kgtopic.posts.tags import hashtags_in, mentions_in
 
@@ -68,12 +69,18 @@ class PostReader:
         self._label_separator = label_separator
         self._format = format
         self.date_order = date_order
+        self._pipe: Pipe | None = None
         self._told: set[tuple[str, str]] = set()
 
     @classmethod
     def of(cls, posts: Posts) -> "PostReader":
         """A reader of `posts`, which may be one already."""
         return posts if isinstance(posts, cls) else cls(posts)
+
+    @property
+    def is_standard_input(self) -> bool:
+        """Whether the posts are `-` alone."""
+        return isinstance(self._source, list) and self._source[:2] == [Path("-")]
 
     @cached_property
     def files(self) -> list[PostFile]:
@@ -82,7 +89,9 @@ class PostReader:
         if not isinstance(source, list) or not source or not isinstance(source[0], os.PathLike):
             return []
         found = [
-            file for path in source for file in find_files(path, lambda: Path(self._spool.name))
+            file
+            for path in source
+            for file in find_files(path, lambda: Path(self._spool.name), self._pipe)
         ]
         return list({(file.path.resolve(), file.member): file for file in found}.values())
 
@@ -107,6 +116,25 @@ class PostReader:
         self.tell(notes)
         if not count and self.files:
             raise KgtopicError(f"{self.name} holds no posts.")
+
+    def live(self, fields: Sequence[str]) -> Iterator[pl.DataFrame] | None:
+        """`batches` as the posts come, if they are lines on standard input; it works only once."""
+        if not self.is_standard_input or "files" in vars(self):
+            return None
+        self._pipe, request, notes = Pipe(), self.request(fields), Notes()
+        if (cells := live_batches(self._pipe, request)) is None:
+            return None
+
+        def batches() -> Iterator[pl.DataFrame]:
+            count = 0
+            for batch in cleaned(cells, NAME, request.fields, self.date_order, notes):
+                yield numbered(batch, count)
+                count += batch.height
+            self.tell(notes)
+            if not count:
+                raise KgtopicError(f"{NAME} holds no posts.")
+
+        return batches()
 
     def tell(self, notes: Notes) -> None:
         """Warn of the faults that an earlier pass has not warned of."""

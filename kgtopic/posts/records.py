@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from kgtopic.errors import KgtopicError
-from kgtopic.posts.batches import batched
+from kgtopic.posts.batches import Batcher, batched
 from kgtopic.posts.cells import cell_of, column_of
-from kgtopic.posts.fields import header_score, match_columns, no_text_column
+from kgtopic.posts.fields import WRITTEN_DATE, header_score, match_columns, no_text_column
 from kgtopic.posts.json_values import Broken
 from kgtopic.posts.platforms import Record, platform_posts
 
@@ -29,10 +29,12 @@ class Records:
         self._keys_seen = keys_seen
         self._has_text = False
 
-    def batches(self, values: Iterator[tuple[int, Any]]) -> Iterator[pl.DataFrame]:
+    def batches(
+        self, values: Iterator[tuple[int, Any]], batcher: Batcher = batched
+    ) -> Iterator[pl.DataFrame]:
         """Posts, with the line that each comes from."""
         posts = ((line, post) for line, value in values for post in self._posts(value))
-        for batch in batched(posts, lambda row: len(str(row[1].get("text")))):
+        for batch in batcher(posts, lambda row: len(str(row[1].get("text")))):
             if not self._has_text:
                 self._refuse()
             present = set().union(*(post for _, post in batch))
@@ -78,7 +80,7 @@ class Records:
                 del own["labels"]
             added = {f: own[f] for f in own if f in _ADDED_FIELDS or f in self._chosen}
             self._has_text = self._has_text or bool(posts)
-            yield from (post | added for post in posts)
+            yield from (post | added | {WRITTEN_DATE: post.get("date")} for post in posts)
         elif isinstance(own.get("text"), dict | list) or value.keys() >= {"columns", "data"}:
             yield from self._posts(_rows_of_frame(value))
         elif "text" in own:

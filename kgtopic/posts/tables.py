@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from kgtopic.errors import KgtopicError
-from kgtopic.posts.batches import batched
+from kgtopic.posts.batches import Batcher, batched
 from kgtopic.posts.cells import cell_of, column_of
 from kgtopic.posts.fields import header_score, match_columns, no_text_column
 from kgtopic.posts.files import LONGEST_LINE
@@ -87,10 +87,10 @@ def sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Row]]]:
 
 
 def split_header(
-    rows: Iterator[Row], chosen: Mapping[str, str], name: str
+    rows: Iterator[Row], chosen: Mapping[str, str], name: str, searched: int = ROWS_SEARCHED
 ) -> tuple[list[str], Iterator[Row]]:
     """The header, and the rows below it."""
-    first = list(islice(rows, ROWS_SEARCHED))
+    first = list(islice(rows, searched))
     scores = [header_score(cells, chosen) for _, cells in first]
     if not any(scores):
         widest = max((cells for _, cells in first), key=len, default=[])
@@ -101,11 +101,11 @@ def split_header(
 
 
 def row_batches(
-    header: list[str], rows: Iterator[Row], positions: Mapping[str, int]
+    header: list[str], rows: Iterator[Row], positions: Mapping[str, int], batcher: Batcher = batched
 ) -> Iterator[pl.DataFrame]:
     """The wanted fields of the rows that are neither blank nor the header again."""
     width, text = len(header), positions["text"]
-    for batch in batched(rows, lambda row: len(row[1][text]) if len(row[1]) > text else 0):
+    for batch in batcher(rows, lambda row: len(row[1][text]) if len(row[1]) > text else 0):
         lines, problems, kept = [], [], []
         for line, cells in batch:
             problem = None

@@ -1,6 +1,7 @@
 """`evaluate`: train on one epoch and test on later ones."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -27,7 +28,7 @@ def evaluate(
     posts: Posts,
     *,
     train: Epochs,
-    test: Epochs,
+    test: Epochs = (),
     dump: Dump = None,
     graph: bool = True,
     protocol: str = defaults.PROTOCOL,
@@ -36,6 +37,7 @@ def evaluate(
     encoder: str | None = defaults.AUTO,
     adapt: bool = False,
     rolling: bool = True,
+    same_epoch: bool = True,
     disjoint_authors: bool | None = None,
     seed: int = defaults.SEED,
     options: Mapping[str, Any] | None = None,
@@ -43,8 +45,11 @@ def evaluate(
     """Train on each `train` epoch, and test on the `test` epochs that follow it.
 
     The protocol `all` scores `durable` and its baselines on all posts; with `rolling`, also
-    retrained on each test epoch for the next. The protocol `paper` runs the 19 SVMs on balanced
-    samples. `dump` is by default, for each training epoch, the newest snapshot dated on or before
+    retrained on each test epoch for the next; with `same_epoch`, also on a held-out fifth of the
+    training epoch. With no `test`, it cross-validates. The protocol `paper` runs the 19 SVMs on
+    balanced samples.
+
+    `dump` is by default, for each training epoch, the newest snapshot dated on or before
     its last post. `disjoint_authors` tests only on authors that no training epoch has, as is the
     default when a model reads authors. Write the outcome with `write_report`.
 
@@ -93,6 +98,7 @@ def evaluate(
     settings = {"posts": reader.name, "train": listed(trains), "test": listed(tests, 50)}
     settings |= {name: str(value) for name, value in (options or {}).items()}
     study: PaperProtocol | Comparison
+    opened = None
     if protocol == "paper":
         studied = matched_topics(described, labels) or {label: Topic(label) for label in labels}
         study = PaperProtocol(
@@ -102,11 +108,8 @@ def evaluate(
         # An epoch may lack a topic; one that no post has is a misspelling.
         Constraints.of(matched_topics(described, every_label), every_label)
         plan += [(a, [b]) for a, b in pairwise(tests) if rolling and a not in trains]
-        plan = [(epoch, later) for epoch, later in plan if any(e.start >= epoch.end for e in later)]
-        if not plan:
-            raise KgtopicError(
-                f"Give a test epoch that starts after the training epoch {listed(trains)} ends."
-            )
+        followed = [(a, later) for a, later in plan if any(e.start >= a.end for e in later)]
+        plan = followed or plan
         opened = encoder_for((v.learner for v in variants if v.encoder), encoder)
         settings["encoder"] = opened.name if opened else "none"
         study = Comparison(
@@ -116,10 +119,13 @@ def evaluate(
             potentials=read_potentials(topics),
             encoder=opened,
             is_usual=not models,
+            same_epoch=trains if same_epoch else [],
         )
     # All snapshots are chosen first, so that a missing one stops the work before it starts.
-    for each in [transfer(epoch, later) for epoch, later in plan]:
-        study.run(each)
+    transfers = [transfer(epoch, later) for epoch, later in plan]
+    with opened.remembering() if opened else nullcontext():
+        for each in transfers:
+            study.run(each)
     runner.require_results("No model could be trained.")
     return runner.outcome("paper" if protocol == "paper" else "comparison", **settings)
 

@@ -9,13 +9,15 @@ import jinja2
 import polars as pl
 
 from kgtopic import __version__
-from kgtopic.files import output_folder, refuse_to_replace, whole_file
+from kgtopic.files import harmless, output_folder, refuse_to_replace, whole_file
 from kgtopic.spreadsheets import write_csv
+from kgtopic.studies import score
 from kgtopic.studies.comparison import report as comparison
 from kgtopic.studies.figures import Section, Table
 from kgtopic.studies.longitudinal import report as longitudinal
 from kgtopic.studies.outcome import Outcome
 from kgtopic.studies.paper import report as paper
+from kgtopic.studies.trends import study as trends
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class _Page:
 
 
 _PAGES = {
+    "score": _Page("Scores", score.sections, "results summary epochs confusion"),
+    "trends": _Page("Trends", trends.sections, "trends"),
     "paper": _Page(
         "Cross-epoch evaluation, paper protocol",
         paper.sections,
@@ -75,6 +79,7 @@ def write_report(outcome: Outcome, output: str | os.PathLike[str]) -> Path:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
+    environment.filters["harmless"] = harmless
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     page = template.render(
         title=kind.title,

@@ -33,8 +33,8 @@ def parse_epochs(train: Epochs, test: Epochs) -> tuple[list[Epoch], list[Epoch]]
         )
         for given in (train, test)
     )
-    if not trains or not tests:
-        raise KgtopicError("Give a training epoch and a test epoch.")
+    if not trains:
+        raise KgtopicError("Give a training epoch.")
     for epoch in tests:
         if epoch not in trains and all(epoch.start < other.end for other in trains):
             raise KgtopicError(

@@ -7,7 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed
+from kgtopic.models.pipeline import Pipeline
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import WITHOUT_GRAPH, Dump, postdating_note, snapshot_for
 from kgtopic.studies.outcome import Outcome
@@ -32,6 +34,15 @@ class Runner:
         self._parts: dict[str, list[pl.DataFrame]] = {name: [] for name in tables}
         self._notes: dict[str, None] = {}
         self._snapshots: dict[str, None] = {}
+
+    @classmethod
+    def of_model(cls, model: Pipeline, tables: Iterable[str]) -> "Runner":
+        """For a study of a model that is already trained."""
+        runner = cls(
+            dump=model.snapshot, graph=bool(model.snapshot), seed=defaults.SEED, tables=tables
+        )
+        runner.graph_for(None)
+        return runner
 
     def graph_for(self, last_day: date | None, training: str = "the training posts") -> Graph:
         """Choose the snapshot for training posts, and note if it is later than they are."""

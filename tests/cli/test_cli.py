@@ -113,7 +113,11 @@ def test_snapshots_are_listed_compared_and_removed(own_home, cli):
         ),
         ("train p.csv --topics t.toml -o t.toml", "", "would replace the topics"),
         ("predict model p.csv -o model", "", "would replace the model"),
-        ("predict model p.csv -o scores.xlsx", "", "plain .csv, so its name cannot end in .xlsx"),
+        (
+            "predict model p.csv -o scores.xlsx",
+            "",
+            "plain .csv, .jsonl or .parquet, so its name cannot end in .xlsx",
+        ),
         ("link p.csv --dump demo2010", "", "Did you mean demo-2010"),
         ("dump load mine p.csv", "", "give its date"),
         ("sparql show entity-class", "", "Did you mean entity-classes"),

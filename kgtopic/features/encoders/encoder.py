@@ -82,11 +82,11 @@ class Encoder(ABC):
     @contextmanager
     def remembering(self) -> Iterator[None]:
         """Encode no text twice inside the context."""
-        self._remembered = {}
+        before, self._remembered = self._remembered, self._remembered or {}
         try:
             yield
         finally:
-            self._remembered = None
+            self._remembered = before if before is None else self._remembered
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A row for each text."""

@@ -6,8 +6,9 @@ from kgtopic import linear
 from kgtopic.features.inputs import Inputs, View
 from kgtopic.features.views import VIEWS
 from kgtopic.features.vocabulary import TfIdf
+from kgtopic.features.word_vectors import WordVectors
 from kgtopic.learners.durable.rows import CharacterNgrams, NystroemFeatures, StaticRows
-from kgtopic.learners.learner import Classifier
+from kgtopic.learners.learner import Classifier, Validation
 from kgtopic.records import record
 
 # Brings a cosine to the range of the other views' logits.
@@ -62,6 +63,12 @@ class Durable(Classifier):
     is_exclusive: bool
     threshold: float
     second_opinion: SecondOpinion | None = None
+    validation: Validation | None = None
+
+    @property
+    def word_vectors(self) -> WordVectors | None:
+        rows = getattr(self.models.get("vectors"), "rows", None)
+        return rows.vectors if isinstance(rows, StaticRows) else None
 
     @property
     def views(self) -> list[View]:

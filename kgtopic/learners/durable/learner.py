@@ -4,7 +4,6 @@ One model of all features joined learns the most specific ones and ignores the r
 view learns alone, and is weighted by its logits for posts that were held out in blocks of time.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +22,7 @@ from kgtopic.learners.durable.classifier import (
     NameModel,
     SecondOpinion,
     ViewModel,
+    margins,
 )
 from kgtopic.learners.durable.events import Events
 from kgtopic.learners.durable.rows import (
@@ -32,7 +32,8 @@ from kgtopic.learners.durable.rows import (
     content_words,
 )
 from kgtopic.learners.durable.stacking import Fit, Folds
-from kgtopic.learners.learner import Learner, Need, TrainingSet
+from kgtopic.learners.learner import Learner, Need, TrainingSet, Validation
+from kgtopic.topics import spelled_out
 
 TEXT_COST, GRAPH_COST, ENCODER_COST = 3.0, 1.0, 10.0
 # In log-odds. About a fifth of posts are this near another label, and sending them to the
@@ -50,7 +51,7 @@ class DurableLearner(Learner):
 
     def fit(self, training: TrainingSet) -> Durable:
         inputs, targets = training.inputs, training.targets
-        names = [re.sub(r"[_&]+|(?<=[a-z])(?=[A-Z])", " ", topic) for topic in targets.topics]
+        names = list(map(spelled_out, targets.topics))
         events = Events.of(inputs, targets, names)
         folds = Folds(events.disguised(inputs, training.seed), names, targets, training.seed)
         # The topics' shares among a few events say less of the next one.
@@ -72,13 +73,14 @@ class DurableLearner(Learner):
             if any(weight for weight, _ in own):
                 models[name] = ViewModel(rows, np.sum([w * fit.coefficients for w, fit in own], 0))
                 first.append(np.sum([w * fit.held_out for w, fit in own], 0))
-        scores = linear.probabilities(
-            np.tensordot(weights, held_out, 1) + biases, targets.is_exclusive
-        )
-        threshold = linear.best_threshold(scores, targets.matrix[folds.sample])
-        second = None
+        logits, truth = np.tensordot(weights, held_out, 1) + biases, targets.matrix[folds.sample]
+        threshold = linear.best_threshold(linear.probabilities(logits, targets.is_exclusive), truth)
+        second, fast = None, linear.probabilities(logits, targets.is_exclusive).astype(np.float16)
         if inputs.encoder and inputs.encoder.is_contextual:
-            second = _second_opinion(folds, first, prior=prior, seed=training.seed)
+            second, revised = _second_opinion(folds, first, prior=prior, seed=training.seed)
+            is_unsure = margins(logits, targets.is_exclusive, threshold) < second.margin
+            logits[is_unsure] = revised[is_unsure]
+        scores = linear.probabilities(logits, targets.is_exclusive).astype(np.float16)
         return Durable(
             models=models,
             weights=np.ones(len(models)),
@@ -86,6 +88,7 @@ class DurableLearner(Learner):
             is_exclusive=targets.is_exclusive,
             threshold=threshold,
             second_opinion=second,
+            validation=Validation(scores, truth, fast if second else None),
         )
 
 
@@ -150,8 +153,11 @@ def _typical_words(folds: Folds) -> list[str]:
 
 def _second_opinion(
     folds: Folds, first: list[np.ndarray], *, prior: float, seed: int
-) -> SecondOpinion:
-    """Fit a kernel model of the transformer's vectors, and weigh it against the `first` logits."""
+) -> tuple[SecondOpinion, np.ndarray]:
+    """Fit a kernel model of the transformer's vectors, and weigh it against the `first` logits.
+
+    Also return the held-out logits that it gives.
+    """
     kernel = NystroemFeatures.of(folds.inputs, seed)
     whitening = kernel.whitening().astype(np.float32)
     fit = folds.fit(kernel(folds.inputs).astype(np.float32) @ whitening, ENCODER_COST)
@@ -159,4 +165,7 @@ def _second_opinion(
     names = NameModel(folds.inputs.vectors[-len(folds.names) :])
     held_out = [*first, fit.held_out, names(folds.inputs.take(folds.sample))]
     margin = UNSURE_MARGIN if folds.targets.is_exclusive else MULTILABEL_MARGIN
-    return SecondOpinion(margin, [model, names], *folds.weigh(held_out, prior))
+    weights, biases = folds.weigh(held_out, prior)
+    return SecondOpinion(margin, [model, names], weights, biases), np.tensordot(
+        weights, held_out, 1
+    ) + biases

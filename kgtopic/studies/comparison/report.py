@@ -19,17 +19,23 @@ from kgtopic.studies.grids import (
 def sections(tables: Tables) -> Iterator[Section]:
     """The sections, most important first."""
     transfer = pl.format("{} → {}", "train", "test").alias("transfer")
-    summary = tables["summary"].with_columns(
+    later = tables["summary"]
+    same = later.drop_nulls("same_epoch_f1").unique(["model", "train"], maintain_order=True)
+    same = same.with_columns(
+        test="train", **{end: f"same_epoch_{end}" for end in ("f1", "f1_low", "f1_high")}
+    )
+    summary = pl.concat([same, later], how="vertical_relaxed").with_columns(
         transfer, is_best=pl.col("f1") == pl.col("f1").max().over("train", "test")
     )
     first = summary["model"][0]
     yield Section(
         "Summary",
-        "Macro-F1 on all posts of the test epoch, with a 95% bootstrap interval. The best is bold.",
+        "Macro-F1 on all posts of the test epoch, with a 95% bootstrap interval. The best is bold. "
+        "Where both epochs are the same, the posts were held out from training.",
         [grid("Macro-F1", summary, "model", "transfer", lambda row: with_interval(row, "f1"))],
     )
     fixed = summary.filter(pl.col("train") == summary["train"][0])
-    rolling = summary.unique(["model", "test"], keep="last", maintain_order=True)
+    rolling = later.unique(["model", "test"], keep="last", maintain_order=True)
     charts = [
         lines(
             f"Trained once, on {summary['train'][0]}",
@@ -41,7 +47,7 @@ def sections(tables: Tables) -> Iterator[Section]:
             bands=True,
         )
     ]
-    if len(rolling) < len(summary):
+    if len(rolling) < len(later):
         charts.append(
             lines(
                 "Retrained on the epoch before",

@@ -1,7 +1,9 @@
 """Scoring models on all posts of later epochs: trained once, and retrained at each step."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from kgtopic.labelling.hierarchy import label_names, with_ancestors
 from kgtopic.learners import LEARNERS
 from kgtopic.learners.learner import Learner, Need, TrainingSet
 from kgtopic.learners.paper_models import possible_paper_models
-from kgtopic.metrics import average_precision, interval, macro_average, p_value, precision_recall_f1
+from kgtopic.metrics import p_value
 from kgtopic.models.model import Model
 from kgtopic.models.prediction import adaptation_to
 from kgtopic.models.trainer import Trainer
@@ -22,12 +24,14 @@ from kgtopic.posts.epochs import Epoch
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.studies import feature_tables
 from kgtopic.studies.periods import Transfer
-from kgtopic.studies.runner import Row, Runner
-from kgtopic.targets import label_matrix
+from kgtopic.studies.runner import Runner
+from kgtopic.studies.topic_scores import TopicScores
+from kgtopic.targets import Targets, label_matrix
 from kgtopic.topics import Topic, topics_among
 
 # The best model in the paper, shown beside the one that validates best here.
 _PAPERS_OWN = "Cls_Joint"
+SAME_EPOCH_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,12 @@ class Variant:
             is_fast=ending == "-fast",
         )
 
+    def predict(self, model: Model, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each post gets each topic, and the scores."""
+        seen = inputs.using(graph=self.graph, encoder=self.encoder and not self.is_fast)
+        scores = model.scores(seen, adaptation_to(model, seen) if self.adapts else None)
+        return model.chosen(scores), scores
+
 
 def usual_variants(*, graph: bool, encoder: bool) -> list[Variant]:
     """The default learner and its baselines."""
@@ -71,7 +81,10 @@ def usual_variants(*, graph: bool, encoder: bool) -> list[Variant]:
 
 
 class Comparison:
-    """Trains on one epoch after another. With `is_usual`, a model that cannot be had gives way."""
+    """Trains on one epoch after another. With `is_usual`, a model that cannot be had gives way.
+
+    The epochs in `same_epoch` are also scored on a fifth of their own posts, held out.
+    """
 
     tables = ("results", "summary", "coverage")
 
@@ -84,19 +97,60 @@ class Comparison:
         potentials: Any,
         encoder: Encoder | None,
         is_usual: bool,
+        same_epoch: Sequence[Epoch],
     ) -> None:
+        self._same_epoch = same_epoch
         self._runner, self._variants, self._is_usual = runner, variants, is_usual
         self._topics, self._potentials, self._encoder = topics, potentials, encoder
         self._inputs: dict[tuple[Epoch, str | None], Inputs] = {}
 
     def run(self, transfer: Transfer) -> None:
-        """Train on one epoch, and test on those that it is paired with."""
+        """Train on one epoch, and test on those that it is paired with; with none, on itself."""
         posts, snapshot = transfer.posts, transfer.graph.snapshot
         own = transfer.train.posts_of(posts)
+        if not transfer.tests:
+            self._record(
+                self._cross_validated(own, transfer, SAME_EPOCH_FOLDS), transfer, transfer.train
+            )
+            return
+        same = self._cross_validated(own, transfer, 1) if transfer.train in self._same_epoch else {}
+        inputs_of = partial(self._inputs_of, epoch=transfer.train, snapshot=snapshot)
+        models = self._fitted(own, inputs_of, transfer)
+        tests = {
+            epoch: self._inputs_of(epoch.posts_of(posts.drop_nulls("labels")), epoch, snapshot)
+            for epoch in transfer.tests
+        }
+        with progress.task("Testing", len(tests)) as advance:
+            for epoch, inputs in tests.items():
+                targets = self._targets(inputs.posts, next(iter(models.values())).topics)
+                found = {
+                    v.name: TopicScores.of(*v.predict(model, inputs), targets, self._runner.seed)
+                    for v, model in models.items()
+                }
+                if new := targets.topics[len(next(iter(models.values())).topics) :]:
+                    self._runner.note(
+                        f"{epoch} has labels that {transfer.train} lacks, "
+                        f"which score 0: {', '.join(new)}."
+                    )
+                self._record(found, transfer, epoch, same)
+                advance(1)
+        if snapshot:
+            epochs = {transfer.train: self._inputs[transfer.train, snapshot.identity]} | tests
+            entities = {epoch: inputs.sure_entities for epoch, inputs in epochs.items()}
+            self._runner.add("coverage", feature_tables.coverage(entities, snapshot.name))
+
+    def _fitted(
+        self,
+        posts: pl.DataFrame,
+        inputs_of: Callable[[pl.DataFrame], Inputs],
+        transfer: Transfer,
+        *,
+        is_fold: bool = False,
+    ) -> dict[Variant, Model]:
         trainer = Trainer(
-            own,
-            lambda labelled: self._inputs_of(labelled, transfer.train, snapshot),
-            topics=topics_among(self._topics, label_names(own["labels"], self._topics)),
+            posts,
+            inputs_of,
+            topics=topics_among(self._topics, label_names(posts["labels"], self._topics)),
             potentials=self._potentials,
             where=f"The epoch {transfer.train}",
             seed=self._runner.seed,
@@ -112,25 +166,53 @@ class Comparison:
                         variant.learner, graph=variant.graph, encoder=variant.encoder
                     )
                 model = models[variant] = fitted[key]
-                if model.classifier.chosen_model not in (None, model.name):
+                if not is_fold and model.classifier.chosen_model not in (None, model.name):
                     self._runner.note(
                         f"{model.name} is {model.classifier.chosen_model} for {transfer.train}, "
                         "chosen by cross-validation on that epoch."
                     )
                 advance(1)
+        return models
 
-        labelled = posts.filter(pl.col("labels").is_not_null())
-        tests = {e: self._inputs_of(e.posts_of(labelled), e, snapshot) for e in transfer.tests}
-        with progress.task("Testing", len(tests)) as advance:
-            for epoch, inputs in tests.items():
-                self._test(
-                    models, inputs, {"train": transfer.train.name, "test": epoch.name}, transfer
-                )
-                advance(1)
-        if snapshot:
-            epochs = {transfer.train: trainer.training.inputs} | tests
-            entities = {epoch: inputs.sure_entities for epoch, inputs in epochs.items()}
-            self._runner.add("coverage", feature_tables.coverage(entities, snapshot.name))
+    def _cross_validated(
+        self, posts: pl.DataFrame, transfer: Transfer, folds_run: int
+    ) -> dict[str, TopicScores]:
+        """The scores of the first folds of an epoch, each from models of the others."""
+        posts = posts.sample(fraction=1, shuffle=True, seed=self._runner.seed)
+        labels = pl.col("labels")
+        # Each label's posts are dealt out in turn, and its first is always trained on.
+        turn = pl.int_range(pl.len()).over(labels.list.join(";"))
+        posts = posts.with_columns(
+            fold=pl.when(labels.is_not_null() & (turn > 0))
+            .then(turn % SAME_EPOCH_FOLDS)
+            .otherwise(-1)
+        )
+        inputs_of = partial(Inputs, snapshot=transfer.graph.snapshot, encoder=self._encoder)
+        topics, parts, tested = label_names(posts["labels"], self._topics), defaultdict(list), []
+        for fold in range(1, folds_run + 1):
+            is_out = pl.col("fold") == fold % SAME_EPOCH_FOLDS
+            if len(test := posts.filter(is_out)):
+                tested.append(test)
+                inputs = inputs_of(test)
+                for variant, model in self._fitted(
+                    posts.filter(~is_out), inputs_of, transfer, is_fold=True
+                ).items():
+                    columns = [model.topics.index(t) if t in model.topics else -1 for t in topics]
+                    parts[variant.name].append(
+                        [
+                            np.pad(m, [(0, 0), (0, 1)])[:, columns]
+                            for m in variant.predict(model, inputs)
+                        ]
+                    )
+        return {
+            name: TopicScores.of(
+                np.vstack([chosen for chosen, _ in own]),
+                np.vstack([scores for _, scores in own]),
+                self._targets(pl.concat(tested), topics),
+                self._runner.seed,
+            )
+            for name, own in parts.items()
+        }
 
     def _inputs_of(self, posts: pl.DataFrame, epoch: Epoch, snapshot: Snapshot | None) -> Inputs:
         """An epoch is linked and encoded once, whether it is tested on or trained on."""
@@ -148,65 +230,35 @@ class Comparison:
             else:
                 yield variant
 
-    def _test(
-        self, models: dict[Variant, Model], inputs: Inputs, about: Row, transfer: Transfer
+    def _targets(self, posts: pl.DataFrame, trained: list[str]) -> Targets:
+        labels = with_ancestors(posts["labels"], self._topics)
+        topics = trained + sorted(set(labels.explode().drop_nulls()) - set(trained))
+        return Targets(topics, label_matrix(labels, topics), is_exclusive=False)
+
+    def _record(
+        self,
+        found: Mapping[str, TopicScores],
+        transfer: Transfer,
+        test: Epoch,
+        same: Mapping[str, TopicScores] = {},
     ) -> None:
-        trained = next(iter(models.values())).topics
-        labels = with_ancestors(inputs.posts["labels"], self._topics)
-        new = sorted(set(labels.explode().drop_nulls()) - set(trained))
-        if new:
-            self._runner.note(
-                f"{about['test']} has labels that {about['train']} lacks, which score 0: "
-                f"{', '.join(new)}."
-            )
-        topics, truth = trained + new, label_matrix(labels, trained + new)
-        macro_f1 = {}
-        for variant, model in models.items():
-            name, seen = (
-                variant.name,
-                inputs.using(graph=variant.graph, encoder=variant.encoder and not variant.is_fast),
-            )
-            scores = model.scores(seen, adaptation_to(model, seen) if variant.adapts else None)
-            chosen, scores = (
-                np.pad(m, [(0, 0), (0, len(new))]) for m in (model.chosen(scores), scores)
-            )
-            # As in scikit-learn, a topic counts if a post has it or is given it.
-            counted = np.flatnonzero((truth | chosen).any(axis=0))
-            samples = precision_recall_f1(chosen[:, counted], truth[:, counted], self._runner.seed)
-            macro_f1[name] = macro_average(samples[:, 2])
-            rows = list(
-                _topic_rows(
-                    [topics[at] for at in counted], samples, scores[:, counted], truth[:, counted]
-                )
-            )
-            self._runner.add(
-                "results",
-                (
-                    {"topic": row["topic"], "model": name} | about | row | transfer.graph.columns
-                    for row in rows
-                ),
-            )
-            first, (low, high) = next(iter(macro_f1.values())), interval(macro_f1[name])
-            summary = {
-                "f1": macro_f1[name][0],
-                "f1_low": low,
-                "f1_high": high,
-                "p_vs_first": None if len(macro_f1) == 1 else p_value(macro_f1[name], first),
-                "accuracy": (chosen == truth).all(axis=1).mean(),
-                "median_ap": pl.Series([row["ap"] for row in rows], dtype=pl.Float64).median(),
-                "posts": len(truth),
-            }
-            self._runner.add("summary", [summary], model=name, **about)
-
-
-def _topic_rows(
-    topics: list[str], samples: np.ndarray, scores: np.ndarray, truth: np.ndarray
-) -> Iterator[Row]:
-    for at, topic in enumerate(topics):
-        precision, recall, f1 = samples[0, :, at].tolist()
-        row: Row = {"topic": topic, "precision": precision, "recall": recall, "f1": f1}
-        row["f1_low"], row["f1_high"] = interval(samples[:, 2, at])
-        row["ap"] = (
-            float(average_precision(scores[:, at], truth[:, at])[0]) if truth[:, at].any() else None
+        about, first = (
+            {"train": transfer.train.name, "test": test.name},
+            next(iter(found.values()), None),
         )
-        yield row | {"positives": int(truth[:, at].sum())}
+        for name, own in found.items():
+            rows = (
+                {"topic": row["topic"], "model": name} | about | row | transfer.graph.columns
+                for row in own.rows
+            )
+            self._runner.add("results", rows)
+            others = {
+                "p_vs_first": p_value(own.macro_f1, first.macro_f1)
+                if first and own is not first
+                else None,
+                **{
+                    f"same_epoch_{end}": same[name].summary[end] if name in same else None
+                    for end in ("f1", "f1_low", "f1_high")
+                },
+            }
+            self._runner.add("summary", [own.summary | others], model=name, **about)

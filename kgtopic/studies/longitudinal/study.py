@@ -89,7 +89,10 @@ def longitudinal(
         or any(learner.graph is not Need.NONE for learner in learners)
     )
     dump = snapshot_for(dump, None) if graph and isinstance(dump, str) else dump
-    runner, opened = Runner(dump=dump, graph=graph, seed=seed), encoder_for(learners, encoder)
+    runner, opened = (
+        Runner(dump=dump, graph=graph, seed=seed, tables=["results"]),
+        encoder_for(learners, encoder),
+    )
 
     work = partial(Survey.of, hashtags["hashtag"].to_list())
     survey = Survey.total(map_batches(work, reader, FIELDS, "Counting", scheduler, Survey.total))

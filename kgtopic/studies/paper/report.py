@@ -32,7 +32,15 @@ def sections(tables: Tables) -> Iterator[Section]:
         "F1 from the training epoch on; of all 19 models, only BoW and the SFF ones. "
         "Hover over a point for its value.",
         [
-            lines(f"{topic}, trained on {train}", _few_models(part), "test", "f1", "model", "F1")
+            lines(
+                f"{topic}, trained on {train}",
+                _few_models(part),
+                "test",
+                "f1",
+                "model",
+                "F1",
+                bands=True,
+            )
             for (topic, train), part in groups(results, "topic", "train")
         ],
     )

@@ -1,0 +1,120 @@
+"""Whether a model still works on new posts, judged without their labels."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kgtopic.arrays import positions_in
+from kgtopic.errors import listed
+from kgtopic.features.counts import Counts
+from kgtopic.features.inputs import Inputs
+from kgtopic.features.views import VIEWS
+from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.models.drift import Drift
+from kgtopic.models.pipeline import Pipeline
+from kgtopic.posts.sampling import draws, lowest_draws
+from kgtopic.snapshot.interface import Facet
+from kgtopic.sources.iris import short
+
+# Models that lost no accuracy were surer than in validation by about this, as they had more
+# posts to learn from; and each further point of sureness lost meant about two of accuracy.
+USUAL_GAIN, LOSS_PER_POINT = 0.02, 2.0
+ALARMING_LOSS, MIN_POSTS = 0.08, 50
+# Of the posts that a model is less sure of than this, so many are kept to look for a new subject.
+DOUBTFUL, MAX_DOUBTFUL = 0.7, 2000
+MIN_CLUSTER, SHOWN = 5, 6
+
+
+def sureness(scores: np.ndarray, is_exclusive: bool) -> np.ndarray:
+    """For each post, the model's own chance that its labels are right."""
+    return scores.max(axis=1) if is_exclusive else np.maximum(scores, 1 - scores).prod(axis=1)
+
+
+@dataclass(frozen=True)
+class Health:
+    """What is tallied of new posts. Batches add up, in bounded memory."""
+
+    drift: Drift = field(default_factory=Drift)
+    posts: int = 0
+    sureness: float = 0.0
+    doubtful: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema={"text": pl.String, "draw": pl.Float64})
+    )
+
+    @classmethod
+    def of(cls, model: Pipeline, inputs: Inputs, scores: np.ndarray) -> "Health":
+        """Tally one batch."""
+        is_usable = inputs.posts["usable"].to_numpy()
+        own = sureness(scores, model.is_exclusive)
+        texts = inputs.posts.filter(is_usable & (own < DOUBTFUL))["text"].str.head(500)
+        doubtful = pl.DataFrame([texts, draws(texts, seed=0)])
+        return cls(
+            model.gauge.measure(inputs), int(is_usable.sum()), float(own @ is_usable), doubtful
+        )
+
+    def __add__(self, other: "Health") -> "Health":
+        doubtful = lowest_draws([self.doubtful, other.doubtful], MAX_DOUBTFUL)
+        return Health(
+            self.drift + other.drift,
+            self.posts + other.posts,
+            self.sureness + other.sureness,
+            doubtful,
+        )
+
+    def summary(self, model: Pipeline, *, fast: bool) -> dict[str, Any]:
+        """The shares of drift, the `estimated_loss` of accuracy, `retrain`, and any `cluster`."""
+        usual, loss = getattr(model.classifier, "validation", None), None
+        if usual and self.posts:
+            scores = usual.fast_scores if fast and usual.fast_scores is not None else usual.scores
+            scores = model.constrained(scores.astype(float))
+            fall = sureness(scores, model.is_exclusive).mean() - self.sureness / self.posts
+            loss = float(LOSS_PER_POINT * (fall + USUAL_GAIN))
+        retrain = loss is not None and loss > ALARMING_LOSS and self.posts >= MIN_POSTS
+        cluster = _cluster(model, self.doubtful) if retrain else None
+        return model.gauge.shares(self.drift) | {
+            "estimated_loss": loss,
+            "retrain": retrain,
+            "cluster": cluster,
+        }
+
+    def verdict(self, model: Pipeline, *, fast: bool) -> str:
+        """The summary in a few sentences."""
+        found, text = self.summary(model, fast=fast), model.gauge.verdict(self.drift)
+        if found["retrain"]:
+            text += (
+                f"\nThe model may have lost about {found['estimated_loss']:.2f} of accuracy: "
+                "time to retrain, or to label fifty posts from `sample` and run `update`."
+            )
+        if cluster := found["cluster"]:
+            subject = listed([*cluster["words"], *cluster["entities"]])
+            text += (
+                f"\nOf the posts that fit no topic well, {cluster['share']:.0%} are about: "
+                f"{subject}. For example: {cluster['example']}"
+            )
+        return text
+
+
+def _cluster(model: Pipeline, doubtful: pl.DataFrame) -> dict[str, Any] | None:
+    """The doubtful posts that share the commonest word which training never met."""
+    inputs = model.inputs(doubtful)
+    words = inputs.counts(SPLIT_WORDS)
+    new = words.frequencies() * (positions_in(model.gauge.known_words, words.keys) < 0)
+    if new.max(initial=0) < MIN_CLUSTER:
+        return None
+    inside = words.matrix[:, [new.argmax()]].toarray().ravel() > 0
+
+    def typical(counts: Counts) -> list[str]:
+        lead = counts[inside].frequencies() * (
+            counts[inside].frequencies() / np.maximum(counts.frequencies(), 1)
+        )
+        best = np.argsort(-lead, kind="stable")[:SHOWN]
+        return list(map(short, counts.names_of(counts.keys[best[lead[best] > 1]])))
+
+    return {
+        "share": float(inside.mean()),
+        "words": typical(words),
+        "entities": typical(inputs.counts(VIEWS[Facet.ENTITY])) if inputs.snapshot else [],
+        "example": " ".join(doubtful["text"].filter(inside)[0].split())[:200],
+    }

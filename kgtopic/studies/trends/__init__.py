@@ -1,0 +1,1 @@
+"""Each topic's share of the posts over time."""

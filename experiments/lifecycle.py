@@ -1,6 +1,6 @@
 """A model's life on real posts: DUMP POSTS_FOLDER [codebook|updates|shares|labelled|alarm...].
 
-`shares` needs QuaPy: `uv run --with quapy python experiments/lifecycle.py ...`.
+Two peers come from PyPI: `uv run --with quapy --with small-text python experiments/lifecycle.py ...`.
 """
 
 import sys
@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -83,6 +84,8 @@ def codebook() -> Iterator[dict]:
 
 def updates() -> Iterator[dict]:
     """Fifty labels from half of some new posts, scored on the other half."""
+    from small_text.query_strategies import BreakingTies
+
     crises = posts_of("crisis", "2013").partition_by("event")
     cases = [("crisis", "2012", posts["event"][0], posts) for posts in crises]
     cases += [("disasters", "2012", "disasters 2013", posts_of("disasters", "2013"))]
@@ -100,13 +103,16 @@ def updates() -> Iterator[dict]:
             sheet = pool.filter(
                 pl.col("id").is_in(model.sample(pool, NEW_LABELS, seed=seed)["id"].tolist())
             )
-            doubt = -model.predict(pool).filter(like="score_").max(axis=1).to_numpy()
+            scores = model.predict(pool).filter(like="score_").to_numpy()
+            wrapped = SimpleNamespace(predict_proba=lambda _, scores=scores: scores)
+            rest, none = np.arange(len(pool)), np.zeros(0, int)
+            doubted = BreakingTies().query(wrapped, scores, rest, none, none, n=NEW_LABELS)
             alone = kgtopic.train(pool.head(NEW_LABELS).drop("date"), dump=DUMP)
             models = {
                 "old model": model,
                 "50 random alone": alone,
                 "update, random": model.update(pool.head(NEW_LABELS)),
-                "update, least sure": model.update(pool[np.argsort(doubt)[-NEW_LABELS:]]),
+                "update, small-text": model.update(pool[doubted]),
                 "update, sample": model.update(sheet),
             }
             rows.append({way: macro_f1(own, test) for way, own in models.items()})

@@ -163,3 +163,8 @@ def chosen(scores: np.ndarray, is_exclusive: bool, threshold: float) -> np.ndarr
     if is_exclusive:
         return np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
     return scores >= threshold
+
+
+def sureness(scores: np.ndarray, is_exclusive: bool) -> np.ndarray:
+    """For each post, the model's own chance that its labels are right."""
+    return scores.max(axis=1) if is_exclusive else np.maximum(scores, 1 - scores).prod(axis=1)

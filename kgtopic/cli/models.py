@@ -50,7 +50,7 @@ def train(arguments: Namespace) -> None:
     logger.info(
         "Trained %s on %s posts: %s. Wrote %s.", model.name, facts["posts"], facts["topics"], path
     )
-    if model.validation:
+    if facts["held-out macro-F1"] != "not known":
         logger.info(
             "Macro-F1 on held-out posts of the same period: %s.", facts["held-out macro-F1"]
         )

@@ -6,11 +6,13 @@ from kgtopic.errors import counted, listed
 from kgtopic.metrics import macro_f1
 from kgtopic.models.pipeline import Pipeline
 
+MIN_HELD_OUT = 30
+
 
 def held_out_f1(model: Pipeline) -> float | None:
     """Macro-F1 on training posts that were held out in blocks of time."""
     validation = model.validation
-    if validation is None:
+    if validation is None or len(validation.truth) < MIN_HELD_OUT:
         return None
     present = validation.truth.any(axis=0)
     return macro_f1(model.chosen(validation.scores)[:, present], validation.truth[:, present])
@@ -50,7 +52,8 @@ def described_model(model: Pipeline) -> dict[str, str]:
         model.hidden_hashtags
         and "Their labels came from hashtags, which were hidden from the model.",
         about.get("codebook") and "The model made its own labels from descriptions of the topics.",
-        about.get("updates") and f"Of those, {sum(about['updates']):,} were added in updates.",
+        about.get("updates")
+        and f"Updates added {counted(sum(about['updates']), 'labelled post')}.",
         snapshot and f"Names were linked to the DBpedia snapshot {facts['snapshot']}.",
         about["snapshot_postdates_training"] and "That snapshot is later than the training posts.",
         model.encoder and f"The sentence encoder was {encoder}.",

@@ -1,6 +1,6 @@
 """Whether a model still works on new posts, judged without their labels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from kgtopic.errors import listed
 from kgtopic.features.counts import Counts
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views import VIEWS
-from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.features.views.words import SPELLINGS, SPLIT_WORDS
+from kgtopic.learners.durable.rows import content_words
+from kgtopic.linear import sureness
 from kgtopic.models.drift import Drift
 from kgtopic.models.pipeline import Pipeline
 from kgtopic.posts.sampling import draws, lowest_draws
@@ -25,11 +27,6 @@ ALARMING_LOSS, MIN_POSTS = 0.08, 50
 # Of the posts that a model is less sure of than this, so many are kept to look for a new subject.
 DOUBTFUL, MAX_DOUBTFUL = 0.7, 2000
 MIN_CLUSTER, SHOWN = 5, 6
-
-
-def sureness(scores: np.ndarray, is_exclusive: bool) -> np.ndarray:
-    """For each post, the model's own chance that its labels are right."""
-    return scores.max(axis=1) if is_exclusive else np.maximum(scores, 1 - scores).prod(axis=1)
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,7 @@ class Health:
             scores = usual.fast_scores if fast and usual.fast_scores is not None else usual.scores
             scores = model.constrained(scores.astype(float))
             fall = sureness(scores, model.is_exclusive).mean() - self.sureness / self.posts
+            fall += sum(update.sureness_change for update in model.updates)
             loss = float(LOSS_PER_POINT * (fall + USUAL_GAIN))
         retrain = loss is not None and loss > ALARMING_LOSS and self.posts >= MIN_POSTS
         cluster = _cluster(model, self.doubtful) if retrain else None
@@ -100,6 +98,8 @@ def _cluster(model: Pipeline, doubtful: pl.DataFrame) -> dict[str, Any] | None:
     """The doubtful posts that share the commonest word which training never met."""
     inputs = model.inputs(doubtful)
     words = inputs.counts(SPLIT_WORDS)
+    spelled = inputs.counts(SPELLINGS)
+    content = spelled.keys[content_words(spelled)[1]]
     new = words.frequencies() * (positions_in(model.gauge.known_words, words.keys) < 0)
     if new.max(initial=0) < MIN_CLUSTER:
         return None
@@ -114,7 +114,7 @@ def _cluster(model: Pipeline, doubtful: pl.DataFrame) -> dict[str, Any] | None:
 
     return {
         "share": float(inside.mean()),
-        "words": typical(words),
+        "words": typical(replace(spelled, matrix=spelled.over(content), keys=content)),
         "entities": typical(inputs.counts(VIEWS[Facet.ENTITY])) if inputs.snapshot else [],
         "example": " ".join(doubtful["text"].filter(inside)[0].split())[:200],
     }

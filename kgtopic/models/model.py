@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from kgtopic import defaults
 from kgtopic.archive import Format
@@ -24,6 +25,7 @@ from kgtopic.posts.reader import Posts
 from kgtopic.records import flattened, restored
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, Store, find_snapshot, open_snapshot
+from kgtopic.topics import spelled_out
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +76,9 @@ class Model(Pipeline):
     def update(self, posts: Posts) -> "Model":
         """A model that has also learned from some labelled posts, which may bring a new topic."""
         table, targets = labelled_for(self, posts, random_only=False)
-        inputs = self.inputs(table)
+        rehearsed = pl.DataFrame({"text": [*self.rehearsals, *map(spelled_out, self.topics)]})
+        inputs = self.inputs(pl.concat([table, rehearsed], how="diagonal"))
+        dates = [*self.about["dates"], *table["date"].drop_nulls().dt.date().cast(pl.String)]
         update = Update.of(
             inputs, self.scores(inputs), targets, getattr(self.classifier, "word_vectors", None)
         )
@@ -86,7 +90,12 @@ class Model(Pipeline):
             self,
             topics=targets.topics,
             about=self.about
-            | {"posts": total, "posts_by_topic": sizes.tolist(), "updates": history},
+            | {
+                "posts": total,
+                "posts_by_topic": sizes.tolist(),
+                "updates": history,
+                "dates": [min(dates), max(dates)] if dates else [],
+            },
             shares=np.append(self.shares, sizes[len(self.topics) :] / total),
             gauge=replace(self.gauge, known_words=known_words),
             updates=[*self.updates, update],

@@ -45,6 +45,7 @@ class Pipeline:
     strays: StrayTopics | None = None
     # Whether a post with no evidence gets `shares`. Models of format 2 and CTM score it as usual.
     falls_back: bool = False
+    rehearsals: list[str] = field(default_factory=list)
     updates: list[Update] = field(default_factory=list)
 
     @property

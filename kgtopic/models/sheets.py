@@ -5,12 +5,12 @@ import logging
 import numpy as np
 import polars as pl
 
-from kgtopic.errors import KgtopicError, counted, suggestion
+from kgtopic.errors import KgtopicError, counted, listed
 from kgtopic.features.views.words import SPLIT_WORDS
 from kgtopic.models.pipeline import Pipeline
-from kgtopic.posts.labels import label_key
+from kgtopic.posts.labels import label_key, nearly_alike
 from kgtopic.posts.reader import PostReader, Posts
-from kgtopic.posts.repeats import is_copy
+from kgtopic.posts.repeats import is_copy, repeat_keys
 from kgtopic.posts.sampling import lowest_draws
 from kgtopic.targets import MAX_TOPICS, NO_TOPIC, Targets, label_matrix
 
@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 # The values of the sheet's column `picked`.
 RANDOM, INFORMATIVE = "random", "informative"
 MAX_SHEET_POSTS, MAX_CANDIDATES = 5000, 20_000
+# On fewer posts, a label that is nearly a topic's spelling is a slip.
+MIN_POSTS_OF_A_NEAR_NAME = 5
 # What a word still counts for, each time that a chosen post has it.
 _REPEAT_DISCOUNT = 0.4
 
@@ -85,20 +87,10 @@ def labelled_for(
     In a sheet from `sample`, an empty cell is always a post that is not labelled yet.
     """
     reader = PostReader.of(posts)
-    cells = reader.to_label([*model.fields, "picked"])
-    picked = pl.col("picked").str.to_lowercase()
-    if cells.select(picked.is_in([RANDOM, INFORMATIVE]).any()).item():
-        cells = cells.filter(pl.col("labels").str.contains(r"\S"))
-        if random_only:
-            cells = cells.filter(picked == RANDOM)
-            if cells.is_empty():
-                raise KgtopicError(f"{reader.name}: no post that was picked at random has a label.")
-            logger.info(
-                "Using the %s picked at random; the others would bias the estimate.",
-                counted(len(cells), "labelled post"),
-            )
+    cells = reader.cells([*model.fields, "labels", "date", "picked"]).filter("usable")
+    cells = _usable_rows(model, cells, reader.name, random_only=random_only)
     table = reader.having("labels", reader.with_labels(cells))
-    spellings: dict[str, str | None] = {} if model.is_exclusive else {NO_TOPIC: None}
+    spellings: dict[str, str | None] = {NO_TOPIC: NO_TOPIC if model.is_exclusive else None}
     spellings |= {label_key(topic): topic for topic in model.topics}
     given = table["labels"].explode().drop_nulls().unique().sort()
     names = {label: spellings.get(label_key(label), label) for label in given}
@@ -106,13 +98,59 @@ def labelled_for(
         pl.element().replace_strict(names, return_dtype=pl.String).drop_nulls()
     )
     new = [name for name in names.values() if name and name not in model.topics]
-    if len(new) + len(model.topics) > MAX_TOPICS:
-        raise KgtopicError(
-            f"{reader.name} has {len(new):,} labels that the model lacks. Is that the right column?"
-        )
-    for name in new:
-        logger.warning("The model has no topic %r.%s", name, suggestion(name, model.topics))
+    _check_new_labels(model, new, table, reader.name, is_learned=not random_only)
     truth = label_matrix(labels, [*model.topics, *new])
     if model.constraints:
         truth = model.constraints.with_parents(truth)
     return table, Targets([*model.topics, *new], truth, model.is_exclusive)
+
+
+def _usable_rows(
+    model: Pipeline, cells: pl.DataFrame, where: str, *, random_only: bool
+) -> pl.DataFrame:
+    picked = pl.col("picked").str.to_lowercase()
+    if cells.select(picked.is_in([RANDOM, INFORMATIVE]).any()).item():
+        cells = cells.filter(pl.col("labels").str.contains(r"\S"))
+        if cells.is_empty():
+            raise KgtopicError(f"{where}: fill in the column `label` first.")
+        if random_only:
+            cells = cells.filter(picked == RANDOM)
+            if cells.is_empty():
+                raise KgtopicError(f"{where}: no post that was picked at random has a label.")
+            logger.info(
+                "Only the %s picked at random can count; others would bias it.",
+                counted(len(cells), "labelled post"),
+            )
+    if random_only and model.updates:
+        is_learned = np.isin(
+            repeat_keys(cells["text"]), np.concatenate([u.texts for u in model.updates])
+        )
+        if is_learned.all():
+            raise KgtopicError(
+                f"The model was updated with the posts of {where}, so they cannot check it. "
+                "Use the model from before the update, or label another sample."
+            )
+        if is_learned.any():
+            logger.info("Left out %s that updated the model.", counted(is_learned.sum(), "post"))
+        cells = cells.filter(~is_learned)
+    return cells
+
+
+def _check_new_labels(
+    model: Pipeline, new: list[str], table: pl.DataFrame, where: str, *, is_learned: bool
+) -> None:
+    if len(new) + len(model.topics) > MAX_TOPICS:
+        raise KgtopicError(
+            f"{where} has {len(new):,} labels that the model lacks. Is that the right column?"
+        )
+    sizes = dict.fromkeys(model.topics, 1000) | dict.fromkeys(new, 1)
+    for slip, topic in nearly_alike(sizes):
+        if (table["labels"].explode() == slip).sum() < MIN_POSTS_OF_A_NEAR_NAME:
+            if is_learned:
+                raise KgtopicError(
+                    f"{where} has the label {slip!r}. Correct it to {topic!r}, "
+                    "or give the new topic a less similar name."
+                )
+            logger.warning("The label %r may be a misspelling of %r.", slip, topic)
+    if new:
+        logger.info("New to the model: %s.", listed(new))

@@ -23,6 +23,7 @@ from kgtopic.linking.scorer import fitted_scorer
 from kgtopic.models.drift import DriftGauge
 from kgtopic.models.model import Model
 from kgtopic.models.stray_topics import StrayTopics, stray_columns
+from kgtopic.models.update import rehearsal_posts
 from kgtopic.posts.labels import has_several, nearly_alike
 from kgtopic.posts.reader import PostReader, last_day
 from kgtopic.snapshot.store import postdating_note
@@ -107,6 +108,7 @@ class Trainer:
             snapshot=inputs.snapshot,
             scorer=fitted_scorer(),
             encoder=inputs.encoder,
+            rehearsals=rehearsal_posts(inputs.posts, training.seed),
             strays=StrayTopics.of(inputs, targets, strays) if len(strays) else None,
             # Other fields, such as the author's, may be evidence where the text is none.
             falls_back=not learner.fields,

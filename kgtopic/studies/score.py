@@ -43,12 +43,14 @@ def score(model: Pipeline, posts: Posts, *, by: str = defaults.PERIOD) -> Outcom
             advance(len(part))
     scores, runner = np.vstack(parts), Runner.of_model(model, ("results", "summary", "epochs"))
     chosen = model.chosen(scores)
-    whole = TopicScores.of(chosen, scores, targets, runner.seed)
+    whole = TopicScores.of(chosen, scores, targets, runner.seed, absent_count=False)
     runner.add("results", whole.rows)
     runner.add("summary", [whole.summary], epoch="all")
     for epoch in epochs.drop_nulls().unique().sort():
         inside = (epochs == epoch).fill_null(False).to_numpy()
-        own = TopicScores.of(chosen[inside], scores[inside], targets[inside], runner.seed)
+        own = TopicScores.of(
+            chosen[inside], scores[inside], targets[inside], runner.seed, absent_count=False
+        )
         runner.add("epochs", own.rows, epoch=epoch)
         runner.add("summary", [own.summary], epoch=epoch)
     # The last row and column are for posts with no topic.
@@ -89,7 +91,7 @@ def sections(tables: Tables) -> Iterator[Section]:
     rows.append(["macro-average", "", "", with_interval(whole, "f1"), f"{whole['posts']:,}"])
     yield Section(
         "Summary",
-        "With 95% bootstrap intervals.",
+        "With 95% bootstrap intervals. The average is over the topics that have posts.",
         [Table("Scores by topic", ["topic", "precision", "recall", "F1", "posts"], rows)],
     )
     if len(summary) > 2:

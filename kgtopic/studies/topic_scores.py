@@ -22,8 +22,19 @@ class TopicScores:
     macro_f1: np.ndarray
 
     @classmethod
-    def of(cls, chosen: np.ndarray, scores: np.ndarray, targets: Targets, seed: int) -> Self:
-        """`targets` may have more topics than the model, which then score 0."""
+    def of(
+        cls,
+        chosen: np.ndarray,
+        scores: np.ndarray,
+        targets: Targets,
+        seed: int,
+        *,
+        absent_count: bool = True,
+    ) -> Self:
+        """`targets` may have more topics than the model, which then score 0.
+
+        A topic that no post has, but some are given, is in the average only if `absent_count`.
+        """
         truth = targets.matrix
         chosen, scores = (
             np.pad(m, [(0, 0), (0, truth.shape[1] - m.shape[1])]) for m in (chosen, scores)
@@ -43,7 +54,7 @@ class TopicScores:
                 float(average_precision(scores[:, at], truth[:, at])[0]) if positives else None
             )
             rows.append(row | {"positives": positives})
-        macro_f1 = macro_average(samples[:, 2])
+        macro_f1 = macro_average(samples[:, 2, truth[:, present].any(axis=0) | absent_count])
         summary = dict(
             zip(("f1", "f1_low", "f1_high"), (macro_f1[0], *interval(macro_f1)), strict=True)
         ) | {

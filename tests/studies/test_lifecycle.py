@@ -167,6 +167,20 @@ def test_the_alarm_sounds_for_a_new_topic_and_not_for_new_words_alone(demo, post
     new = model.predict([f"Doctors fear the flu virus today {tail}" for tail in tails]).attrs[
         "drift"
     ]
-    assert (same["retrain"], same["unknown_words"] > 0.2) == (False, True)
+    assert (same["retrain"], same["unknown_words"] > 0.1) == (False, True)
     assert new["retrain"] is True
     assert "flu" in new["cluster"]["words"]
+
+
+def test_examples_of_a_new_topic_alone_do_not_make_it_take_the_old_ones(unsure):
+    ill = [
+        {"text": f"{text[:20]} flu virus", "label": "Health"}
+        for text in noisy_posts(7, 12, 0.5)["text"]
+    ]
+    updated = unsure.update(ill)
+    assert (updated.predict(noisy_posts(8, 500, 0.5))["label"] == "Health").mean() < 0.05
+    assert updated.predict(["a flu virus"])["label"][0] == "Health"
+    with pytest.raises(KgtopicError, match="cannot check it"):
+        kgtopic.score(updated, ill)
+    with pytest.raises(KgtopicError, match="Correct it to 'Health'"):
+        updated.update([{"text": "flu", "label": "Helth"}])

@@ -68,11 +68,11 @@ def prediction_powered(
     # Where a model was right on every label, rare errors may have been missed: two are added.
     left = ((truth - weight * scores).var() * size + 2) / (size - 1)
     variance = left / size + weight**2 * spread / posts
-    effective = max(max(share * (1 - share), truth.var()) / variance, size)
-    middle = (share + _Z**2 / (2 * effective)) / (1 + _Z**2 / effective)
-    half = (
-        _Z
-        * np.sqrt(share * (1 - share) / effective + _Z**2 / (4 * effective**2))
-        / (1 + _Z**2 / effective)
-    )
-    return share, max(middle - half, 0), min(middle + half, 1)
+    return share, *wilson(share, max(max(share * (1 - share), truth.var()) / variance, size))
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    """Wilson's 95% interval of a share among `size` posts."""
+    pull = _Z**2 / size
+    middle, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max((middle - half) / (1 + pull), 0), min((middle + half) / (1 + pull), 1)

@@ -20,7 +20,13 @@ from kgtopic.studies.figures import Section
 from kgtopic.studies.grids import Tables, grid, groups, lines, with_interval
 from kgtopic.studies.outcome import Outcome
 from kgtopic.studies.runner import Runner
-from kgtopic.studies.trends.shares import by_cell, likeliest_shares, prediction_powered, uses_of
+from kgtopic.studies.trends.shares import (
+    by_cell,
+    likeliest_shares,
+    prediction_powered,
+    uses_of,
+    wilson,
+)
 
 # An epoch with fewer labelled posts is estimated without them.
 MIN_LABELS = 30
@@ -111,7 +117,14 @@ def trends(
     label_epochs = pl.Series(dtype=pl.String)
     if labelled is not None:
         met = pl.Series([tally.met.get(key) for key in keys.tolist()], dtype=pl.String)
-        label_epochs = period_names(sheet["date"], by).fill_null(met)
+        # A sheet's posts that are not here were drawn from other posts.
+        own_dates = period_names(sheet["date"], by).set(sheet["picked"].is_not_null(), None)
+        label_epochs = met.fill_null(own_dates)
+        if label_epochs.has_nulls():
+            runner.note(
+                f"Left out {counted(label_epochs.null_count(), 'labelled post')} "
+                "not found among the dated posts."
+            )
     uses = _uses(model, sum(tally.sums.values(), np.zeros(1)), fast)
     for epoch, sums in sorted(tally.sums.items()):
         size, inside = (
@@ -135,15 +148,12 @@ def trends(
                 ),
                 model,
             )
+            # Resampling a few posts shows less chance than there is.
+            ends = [(*interval(own), *wilson(own[0], size)) for own in samples.T]
             found = [
-                (own[0], min(own[0], interval(own)[0]), max(own[0], interval(own)[1]))
-                for own in samples.T
+                (share, min(own), max(own)) for share, own in zip(samples[0], ends, strict=True)
             ]
             runner.note(_ASSUMPTION)
-            if labelled is not None:
-                runner.note(
-                    f"An epoch with under {MIN_LABELS} labelled posts is estimated without them."
-                )
             inside = inside[:0]
         rows = pl.DataFrame(found, ["share", "low", "high"], orient="row").select(
             topic=pl.Series(model.topics),
@@ -154,6 +164,12 @@ def trends(
             labels=len(inside),
         )
         runner.add("trends", rows, epoch=str(epoch))
+    unaided = runner.table("trends").filter(labels=0)["epoch"].n_unique()
+    if labelled is not None and unaided:
+        runner.note(
+            f"{unaided} of the {len(tally.sums)} epochs have under {MIN_LABELS} labelled posts, "
+            "and are estimated without them. Label more, or use longer epochs."
+        )
     return runner.outcome("trends", model=model.name, posts=reader.name, by=by)
 
 

@@ -1,6 +1,6 @@
 """Time each command and its Python call, on 300 posts and on all of a dated, labelled CSV.
 
-python benchmarks/commands.py DUMP POSTS.csv TRAIN_EPOCH TEST_EPOCH
+python benchmarks/commands.py DUMP POSTS.csv TRAIN_EPOCH TEST_EPOCH [SKIPPED_COMMAND...]
 
 No encoder is used. The calls are timed with their libraries imported.
 """
@@ -48,6 +48,15 @@ def on_posts(posts: Path, dump: str, train: str, test: str, scratch: Path) -> di
             ["predict", model, posts, "-o", scratch / "predictions"],
             lambda: kgtopic.load_model(model).predict(posts),
         ),
+        "score": (["score", model, posts], lambda: kgtopic.score(kgtopic.load_model(model), posts)),
+        "sample": (
+            ["sample", model, posts, "-n", 50],
+            lambda: kgtopic.load_model(model).sample(posts, 50),
+        ),
+        "trends": (
+            ["trends", model, posts, "--by", "month", "-o", scratch / "trends"],
+            lambda: kgtopic.trends(kgtopic.load_model(model), posts, by="month"),
+        ),
         "evaluate": ([*evaluation, "-o", scratch / "all"], lambda: evaluate("all")),
         "evaluate --protocol paper": (
             [*evaluation, "--protocol", "paper", "-o", scratch / "paper"],
@@ -57,12 +66,16 @@ def on_posts(posts: Path, dump: str, train: str, test: str, scratch: Path) -> di
 
 
 def without_posts(dump: str, scratch: Path) -> dict[str, Work]:
-    """The commands that read no file of posts."""
+    """The commands whose time does not grow with the large file."""
     topic = ["--dump", dump, "--topic", "War", "-o"]
     return {
         "explain": (
             ["explain", scratch / "model", POST],
             lambda: kgtopic.load_model(scratch / "model").explain(POST),
+        ),
+        "update": (
+            ["update", scratch / "model", scratch / "few.csv", "-o", scratch / "updated"],
+            lambda: kgtopic.load_model(scratch / "model").update(scratch / "few.csv"),
         ),
         "weights": (
             ["weights", *topic, scratch / "weights"],
@@ -92,7 +105,7 @@ def main(dump: str, large: str, train: str, test: str, scratch: Path) -> None:
     )
     print(f"| Command | {SMALL} posts | In Python | {len(posts):,} posts | In Python |")
     print("|---" * 5 + "|")
-    for name in small:
+    for name in [name for name in small if name not in sys.argv[5:]]:
         print(f"| `{name}` | {timed(small[name], 2)} | {timed(whole[name], 1)} |", flush=True)
     for name, work in without_posts(dump, scratch).items():
         print(f"| `{name}` | {timed(work, 2)} | | |", flush=True)

@@ -1,6 +1,6 @@
 """A model's life on real posts: DUMP POSTS_FOLDER [codebook|updates|shares|labelled|alarm...].
 
-Two peers come from PyPI: `uv run --with quapy --with small-text python experiments/lifecycle.py ...`.
+Two peers come from PyPI: run it with `uv run --with quapy --with small-text`.
 """
 
 import sys

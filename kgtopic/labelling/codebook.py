@@ -25,7 +25,9 @@ from kgtopic.topics import Topic, spelled_out
 MAX_POSTS, MAX_ENTITIES = 6000, 50
 # Another subject that is this near to a topic is the same subject.
 SAME_SUBJECT = 0.45
-ROUNDS = 2
+ROUNDS = 3
+# Added to a point's cosines for each factor of e in its number of posts, to keep a rare topic rare.
+SIZE_BONUS = 0.05
 # The share of each topic's posts that is trusted: those that lead the next topic by most.
 TRUSTED_SHARE = 0.9
 # How many labelled posts count for as much as the description.
@@ -73,12 +75,15 @@ def codebook_labelled(
     starts = unit_rows(starts - starts.mean(axis=0))
     starts[: len(names)] += known.T @ centred / POSTS_OF_A_DESCRIPTION
     points = starts = unit_rows(starts)
+    bonus = np.zeros(len(points))
     for _ in range(ROUNDS):
-        best, is_clear = _assigned(centred @ points.T, len(names))
+        best, is_clear = _assigned(centred @ points.T + bonus, len(names))
         members = (best[:, None] == np.arange(len(points))) & is_clear[:, None]
-        pull = members.T @ centred / (members.sum(axis=0)[:, None] + 10)
-        points = unit_rows(starts + pull)
-    best, is_clear = _assigned(centred @ points.T, len(names))
+        # The 10 keeps a point with very few posts near where it began.
+        sizes = members.sum(axis=0) + 10
+        points = unit_rows(starts + members.T @ centred / sizes[:, None])
+        bonus = SIZE_BONUS * np.log(sizes)
+    best, is_clear = _assigned(centred @ points.T + bonus, len(names))
     made = pl.Series([[name] for name in [*names, none]]).gather(np.minimum(best, len(names)))
     return posts.with_columns(pl.col("labels").fill_null(made)).filter(is_labelled | is_clear)
 

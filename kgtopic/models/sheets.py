@@ -69,7 +69,7 @@ def _informative(model: Pipeline, posts: pl.DataFrame, count: int) -> list[int]:
         1 - scores.max(axis=1) if model.is_exclusive else np.minimum(scores, 1 - scores).max(axis=1)
     )
     words = (inputs.counts(SPLIT_WORDS).matrix > 0).astype(float)
-    worth, reach = doubt @ words, np.sqrt(doubt) / np.sqrt(np.diff(words.indptr) + 5)
+    worth, reach = doubt @ words, doubt**2 / np.sqrt(np.diff(words.indptr) + 5)
     chosen: list[int] = []
     for _ in range(count):
         gains = words @ worth * reach
@@ -108,7 +108,7 @@ def labelled_for(
 def _usable_rows(
     model: Pipeline, cells: pl.DataFrame, where: str, *, random_only: bool
 ) -> pl.DataFrame:
-    picked = pl.col("picked").str.to_lowercase()
+    picked = pl.col("picked").map_elements(label_key, pl.String)
     if cells.select(picked.is_in([RANDOM, INFORMATIVE]).any()).item():
         cells = cells.filter(pl.col("labels").str.contains(r"\S"))
         if cells.is_empty():

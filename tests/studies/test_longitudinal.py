@@ -224,6 +224,7 @@ def test_a_cluster_gives_one_machines_results_also_when_a_worker_dies(
     commands = {
         "links": ["link", "posts", "--dump", "demo-2010"],
         "scores": ["predict", "model", "posts"],
+        "trends": ["trends", "model", "posts", "--by", "month"],
         "features": ["build-features", "posts", "--dump", "demo-2010"],
         "study": ["longitudinal", "posts", "--topics", "topics.toml", "--model", "NB"],
     }

@@ -33,10 +33,12 @@ STEPS = {
         "predict demo.model -o predictions.csv",
         "explain demo.model 'Worried about Keravel tonight'",
     ],
-    "Score it year by year, and chart each topic's share of the posts.": [
+    "Score it year by year, pick posts to label, and fold in new labels.": [
         "score demo.model -o scores",
-        "trends demo.model --by year -o trends",
+        "sample demo.model -n 4",
+        "update demo.model -o updated.model",
     ],
+    "Chart each topic's share of the posts.": ["trends demo.model --by year -o trends"],
 }
 
 ON_YOUR_OWN_DATA = """\

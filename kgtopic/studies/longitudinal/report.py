@@ -113,7 +113,18 @@ def _decay_figures(tables: Tables) -> Iterator[Table | Chart]:
     if steps.is_empty():
         return
     steps = steps.sort("days", maintain_order=True)
-    means = steps.group_by("model", "days", maintain_order=True).agg(pl.col(*METRICS).mean())
+    means = steps.group_by("model", "days", maintain_order=True).agg(
+        pl.col(*METRICS).mean(),
+        # The topics' posts are drawn apart, so their errors add in squares.
+        *(
+            (
+                pl.mean(m)
+                + sign * ((pl.col(f"{m}_{end}") - pl.col(m)) ** 2).sum().sqrt() / pl.len()
+            ).alias(f"{m}_{end}")
+            for m in METRICS
+            for end, sign in (("low", -1), ("high", 1))
+        ),
+    )
     for metric in METRICS[:3]:
         yield lines(
             f"Mean {_LABELS[metric]} of the topics in each step",
@@ -123,6 +134,7 @@ def _decay_figures(tables: Tables) -> Iterator[Table | Chart]:
             "model",
             _LABELS[metric],
             "days after training",
+            bands=True,
         )
     if len(trend):
         fitted = means.join(trend, "model", maintain_order="left").with_columns(

@@ -63,7 +63,7 @@ def test_predictions_keep_dates_as_written_in_every_format(saved, cli):
     readers = {
         "csv": pd.read_csv,
         "parquet": pd.read_parquet,
-        "jsonl": lambda f: pd.read_json(f, lines=True, dtype=False),
+        "jsonl": lambda f: pd.DataFrame(map(json.loads, Path(f).read_text().splitlines())),
     }
     for ending, read in [*readers.items()] * 2:
         assert cli("predict", "model", "new.csv", "-o", f"out.{ending}")[0] == 0

@@ -49,6 +49,10 @@ class Validation:
     # The scores without the transformer, where those differ.
     fast_scores: np.ndarray | None = None
 
+    def scores_for(self, *, fast: bool) -> np.ndarray:
+        """The scores that match predictions made with, or without, `fast`."""
+        return self.fast_scores if fast and self.fast_scores is not None else self.scores
+
 
 class Classifier(ABC):
     """What a learner fits. A subclass is a `@record`, whose fields are what a model file stores.

@@ -64,8 +64,7 @@ class Health:
         """The shares of drift, the `estimated_loss` of accuracy, `retrain`, and any `cluster`."""
         usual, loss = getattr(model.classifier, "validation", None), None
         if usual and self.posts:
-            scores = usual.fast_scores if fast and usual.fast_scores is not None else usual.scores
-            scores = model.constrained(scores.astype(float))
+            scores = model.constrained(usual.scores_for(fast=fast).astype(float))
             fall = sureness(scores, model.is_exclusive).mean() - self.sureness / self.posts
             fall += sum(update.sureness_change for update in model.updates)
             loss = float(LOSS_PER_POINT * (fall + USUAL_GAIN))
@@ -98,17 +97,16 @@ def _cluster(model: Pipeline, doubtful: pl.DataFrame) -> dict[str, Any] | None:
     """The doubtful posts that share the commonest word which training never met."""
     inputs = model.inputs(doubtful)
     words = inputs.counts(SPLIT_WORDS)
-    spelled = inputs.counts(SPELLINGS)
-    content = spelled.keys[content_words(spelled)[1]]
     new = words.frequencies() * (positions_in(model.gauge.known_words, words.keys) < 0)
     if new.max(initial=0) < MIN_CLUSTER:
         return None
     inside = words.matrix[:, [new.argmax()]].toarray().ravel() > 0
+    spelled = inputs.counts(SPELLINGS)
+    content = spelled.keys[content_words(spelled)[1]]
 
     def typical(counts: Counts) -> list[str]:
-        lead = counts[inside].frequencies() * (
-            counts[inside].frequencies() / np.maximum(counts.frequencies(), 1)
-        )
+        in_cluster = counts[inside].frequencies()
+        lead = in_cluster * (in_cluster / np.maximum(counts.frequencies(), 1))
         best = np.argsort(-lead, kind="stable")[:SHOWN]
         return list(map(short, counts.names_of(counts.keys[best[lead[best] > 1]])))
 

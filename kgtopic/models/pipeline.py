@@ -69,7 +69,7 @@ class Pipeline:
         if found is None or self.updates or self.about.get("codebook"):
             return None
         strays = self.strays.columns - np.arange(len(self.strays.columns)) if self.strays else []
-        own = found.fast_scores if fast and found.fast_scores is not None else found.scores
+        own = found.scores_for(fast=fast)
         scores, truth = (np.insert(part, strays, 0, axis=1) for part in (own, found.truth))
         return Validation(self.constrained(scores.astype(float)), truth)
 

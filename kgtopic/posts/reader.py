@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -109,11 +109,8 @@ class PostReader:
     def batches(self, fields: Sequence[str] = (), doing: str = "Reading") -> Iterator[pl.DataFrame]:
         """Yield `id`, `text`, `usable` and `fields`, with a row for each post, usable or not."""
         notes = Notes()
-        count = 0
-        for batch in self._unnumbered(self.request(fields), notes, doing):
-            yield numbered(batch, count)
-            count += batch.height
-        self.tell(notes)
+        unnumbered = self._unnumbered(self.request(fields), notes, doing)
+        count = yield from self._numbered(unnumbered, notes)
         if not count and self.files:
             raise KgtopicError(f"{self.name} holds no posts.")
 
@@ -126,11 +123,8 @@ class PostReader:
             return None
 
         def batches() -> Iterator[pl.DataFrame]:
-            count = 0
-            for batch in cleaned(cells, NAME, request.fields, self.date_order, notes):
-                yield numbered(batch, count)
-                count += batch.height
-            self.tell(notes)
+            unnumbered = cleaned(cells, NAME, request.fields, self.date_order, notes)
+            count = yield from self._numbered(unnumbered, notes)
             if not count:
                 raise KgtopicError(f"{NAME} holds no posts.")
 
@@ -204,6 +198,17 @@ class PostReader:
     @cached_property
     def _spool(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="kgtopic-")
+
+    def _numbered(
+        self, batches: Iterator[pl.DataFrame], notes: Notes
+    ) -> Generator[pl.DataFrame, None, int]:
+        """Yield the batches with ids, warn of their faults, and return how many posts they held."""
+        count = 0
+        for batch in batches:
+            yield numbered(batch, count)
+            count += batch.height
+        self.tell(notes)
+        return count
 
     def _unnumbered(
         self, request: formats.Request, notes: Notes, doing: str

@@ -74,8 +74,9 @@ class DurableLearner(Learner):
                 models[name] = ViewModel(rows, np.sum([w * fit.coefficients for w, fit in own], 0))
                 first.append(np.sum([w * fit.held_out for w, fit in own], 0))
         logits, truth = np.tensordot(weights, held_out, 1) + biases, targets.matrix[folds.sample]
-        threshold = linear.best_threshold(linear.probabilities(logits, targets.is_exclusive), truth)
-        second, fast = None, linear.probabilities(logits, targets.is_exclusive).astype(np.float16)
+        first_scores = linear.probabilities(logits, targets.is_exclusive)
+        threshold = linear.best_threshold(first_scores, truth)
+        second, fast = None, first_scores.astype(np.float16)
         if inputs.encoder and inputs.encoder.is_contextual:
             second, revised = _second_opinion(folds, first, prior=prior, seed=training.seed)
             is_unsure = margins(logits, targets.is_exclusive, threshold) < second.margin

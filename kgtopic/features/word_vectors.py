@@ -13,7 +13,7 @@ from kgtopic.arrays import offsets_of
 from kgtopic.features.encoders.encoder import Encoder
 from kgtopic.records import record
 
-# Principal components kept. All of MiniLM's 384 score no better.
+# Principal components kept. The table in a model file grows with them.
 DIMENSIONS = 256
 _MAX_REMEMBERED = 300_000
 

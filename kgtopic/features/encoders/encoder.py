@@ -133,6 +133,6 @@ def using(name: str) -> Iterator[None]:
     """Turn a failure of an encoder's libraries into one message."""
     try:
         yield
-    except Exception as error:  # They have no exception class of its own.
+    except Exception as error:  # They have no exception class of their own.
         reason = str(error).strip().partition("\n")[0]
         raise KgtopicError(f"Cannot use the encoder {name}: {reason}. {WAY_OUT}") from error

@@ -57,22 +57,38 @@ class Smoothed:
         mixed = 2 * (self.cells @ self.feature_floor.T) + self.post_floor @ inner
         return squared_norms(self.cells) + (mixed * self.post_floor).sum(axis=1)
 
-    def products(self, other: "Smoothed") -> np.ndarray:
-        """The dot product of each row with each row of a matrix with the same `feature_floor`."""
-        floor = self.feature_floor
-        frequencies = np.bincount(other.cells.indices, minlength=floor.shape[1])
-        is_popular = frequencies > _POPULAR * other.cells.shape[0]
-        popular, rare = np.flatnonzero(is_popular), np.flatnonzero(~is_popular)
-        left = [self.cells[:, popular].toarray(), self.cells @ floor.T, self.post_floor]
-        right = [
-            other.cells[:, popular].toarray(),
-            other.post_floor,
-            other.cells @ floor.T + other.post_floor @ (floor @ floor.T),
-        ]
-        products = np.hstack(left) @ np.hstack(right).T
-        overlaps = (self.cells[:, rare] @ other.cells[:, rare].T).tocoo()
-        products[overlaps.row, overlaps.col] += overlaps.data
+
+class DotProducts:
+    """Multiplies rows by those of one matrix, which has the same `feature_floor`."""
+
+    def __init__(self, matrix: Smoothed) -> None:
+        cells, floor = matrix.cells, matrix.feature_floor
+        frequencies = np.bincount(cells.indices, minlength=cells.shape[1])
+        is_popular = frequencies > _POPULAR * cells.shape[0]
+        self._width = int(is_popular.sum())
+        # All other columns go to one more place, which is cut off.
+        self._places = np.where(is_popular, is_popular.cumsum() - 1, self._width)
+        through_floor = cells @ floor.T + matrix.post_floor @ (floor @ floor.T)
+        self._dense = np.hstack([self._popular(cells), matrix.post_floor, through_floor]).T
+        self._rare = scaled_columns(cells, ~is_popular).T.tocsr()
+        self._rare.eliminate_zeros()
+
+    def __call__(self, rows: Smoothed) -> np.ndarray:
+        """The dot product of each of `rows` with each row of the matrix."""
+        dense = [self._popular(rows.cells), rows.cells @ rows.feature_floor.T, rows.post_floor]
+        products = np.hstack(dense) @ self._dense
+        overlaps = rows.cells @ self._rare
+        products[_cell_rows(overlaps), overlaps.indices] += overlaps.data
         return products
+
+    def _popular(self, cells: sparse.csr_array) -> np.ndarray:
+        dense = np.zeros((cells.shape[0], self._width + 1))
+        dense[_cell_rows(cells), self._places[cells.indices]] = cells.data
+        return dense[:, :-1]
+
+
+def _cell_rows(matrix: sparse.csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def feature_floors(blocks: Sequence[Smoothed]) -> sparse.csr_array:
@@ -91,11 +107,14 @@ class Scaling:
     @classmethod
     def of(cls, block: Smoothed) -> "Scaling":
         """Learn from the training posts. A constant block gives zeros."""
-        means = block.cells.mean(axis=0) if block.cells.shape[1] else np.zeros(0)
+        height, width = block.cells.shape
+        means = np.bincount(block.cells.indices, block.cells.data, width) / height
         floor_means = block.post_floor.mean(axis=0)
         spread = cls(means, floor_means, 1.0)(block).squared_norms().mean()
         # Rounding leaves a constant block a little spread, which must not be blown up.
-        is_constant = spread <= 1e-12 * (squared_norms(block.cells).mean() + (floor_means**2).sum())
+        is_constant = spread <= 1e-12 * (
+            (block.cells.data**2).sum() / height + (floor_means**2).sum()
+        )
         return cls(means, floor_means, 0.0 if is_constant else float(spread**-0.5))
 
     def __call__(self, block: Smoothed) -> Smoothed:

@@ -1,22 +1,26 @@
 """The 19 polynomial-kernel SVMs of Cano, He and Alani, on kernels that their blocks share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import product
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from kgtopic.features.counts import Counts
-from kgtopic.features.smoothing import Scaling, Smoothed
+from kgtopic.features.smoothing import DotProducts, Scaling, Smoothed
 from kgtopic.features.space import SFG, TF_IDF, weighted
 from kgtopic.features.vocabulary import inverse_frequencies
 from kgtopic.learners.paper_grid import Part
+from kgtopic.learners.svm_duals import solved_duals
 from kgtopic.records import record
 
-# Of settings that validate equally well, the first is taken.
-DEGREES, COSTS = (1, 2, 3), (1.0, 0.1, 10.0)
-GRID = tuple(product(DEGREES, COSTS))
-TUNING_FOLDS = 3
+# A degree and a cost.
+Setting = tuple[int, float]
+# Of settings that validate equally well, the first is taken. The kernel's values grow with the
+# degree, so the costs fall.
+SETTINGS: tuple[Setting, ...] = ((1, 3.0), (1, 10.0), (2, 1.0), (2, 3.0), (3, 0.3), (3, 1.0))
+CALIBRATION_FOLDS = 3
+# Kernel ridge with this penalty, over the cost, ranked settings most as the SVMs do.
+_RIDGE = 2.0
 # Saying yes to nearly every post earns an F1 of 0.67 on a balanced sample.
 MAX_FALSE_ALARMS = 0.6
 
@@ -30,7 +34,8 @@ class Kernels:
     def __init__(
         self, parts: Iterable[Part], counts: Mapping[str, Counts], weights: Mapping[str, np.ndarray]
     ) -> None:
-        self._blocks: dict[Part, tuple[np.ndarray, np.ndarray | None, Scaling, Smoothed]] = {}
+        self._blocks: dict[Part, tuple[np.ndarray, np.ndarray | None, Scaling, DotProducts]] = {}
+        self._training: dict[Part, Smoothed] = {}
         for view, weighting in dict.fromkeys(parts):
             frequencies = counts[view].frequencies()
             seen = frequencies > 0
@@ -40,18 +45,19 @@ class Kernels:
             keys = counts[view].keys[seen]
             values = weighted(counts[view].over(keys), weighting, factors)
             scaling = Scaling.of(values)
-            self._blocks[view, weighting] = keys, factors, scaling, scaling(values)
+            own = self._training[view, weighting] = scaling(values)
+            self._blocks[view, weighting] = keys, factors, scaling, DotProducts(own)
 
     def scaled(self, part: Part, counts: Mapping[str, Counts]) -> Smoothed:
         """One block of some posts, as the SVM sees it."""
         (view, weighting), (keys, factors, scaling, _) = part, self._blocks[part]
         return scaling(weighted(counts[view].over(keys), weighting, factors))
 
-    def products(self, counts: Mapping[str, Counts]) -> dict[Part, np.ndarray]:
-        """For each block, the dot product of each post with each training post."""
+    def products(self, counts: Mapping[str, Counts] | None = None) -> dict[Part, np.ndarray]:
+        """For each block, the dot product of each training post with each post, or each other."""
         return {
-            part: self.scaled(part, counts).products(self._blocks[part][-1])
-            for part in self._blocks
+            part: multiply(self.scaled(part, counts) if counts else self._training[part])
+            for part, (*_, multiply) in self._blocks.items()
         }
 
 
@@ -77,48 +83,50 @@ class Svm:
     intercept: float
 
     @classmethod
-    def of_kernel(
-        cls, kernel: np.ndarray, is_positive: np.ndarray, degree: int, cost: float
-    ) -> "Svm":
-        """Solve for one setting."""
-        from sklearn import config_context
-        from sklearn.svm import SVC
-
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svc = SVC(C=cost, kernel="precomputed").fit(kernel, is_positive)
-        coefficients = np.zeros(len(is_positive))
-        coefficients[svc.support_] = svc.dual_coef_[0]
-        return cls(degree, cost, coefficients, float(svc.intercept_[0]))
-
-    @classmethod
-    def tuned(
+    def solved(
         cls,
-        products: list[np.ndarray],
+        products: Iterable[Iterable[np.ndarray]],
+        settings: Sequence[Setting],
         is_positive: np.ndarray,
-        seed: int,
-        most_posts: int | None = None,
-    ) -> "Svm":
-        """Choose degree and cost by cross-validation on (some of) the training posts, and solve."""
-        degree, cost = GRID[0]
-        sample = np.random.default_rng(seed).permutation(len(is_positive))[:most_posts]
-        truth = is_positive[sample]
-        if min(truth.sum(), (~truth).sum()) >= TUNING_FOLDS:
-            within = reduce(np.add, products).take(sample, 0).take(sample, 1)
-            margins = np.vstack([held_out_margins(within, truth, d, COSTS) for d in DEGREES])
-            merits = [_merit(of_setting > 0, truth) for of_setting in margins]
-            degree, cost = GRID[int(np.argmax(merits))]
-        return cls.of_kernel(polynomial(products, degree), is_positive, degree, cost)
+    ) -> list["Svm"]:
+        """An SVM for each setting, each from the products of its own blocks of the same posts."""
+        kernels = (polynomial(own, d) for own, (d, _) in zip(products, settings, strict=True))
+        duals = solved_duals(kernels, [cost for _, cost in settings], is_positive)
+        return [cls(*setting, *dual) for setting, dual in zip(settings, duals, strict=True)]
 
     def margins(self, products: Iterable[np.ndarray]) -> np.ndarray:
         """Above 0 for the posts that it takes to be positive."""
         return polynomial(products, self.degree) @ self.coefficients + self.intercept
 
 
-def _merit(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """F1, the score that is reported, unless it was earned by saying yes to nearly all."""
-    if predicted[~truth].mean() > MAX_FALSE_ALARMS:
-        return float((predicted == truth).mean()) - 1
-    return float(2 * (predicted & truth).sum() / (predicted.sum() + truth.sum()))
+def trial_predictions(products: Sequence[np.ndarray], is_positive: np.ndarray) -> np.ndarray:
+    """Cheap held-out predictions for each of `SETTINGS`, by kernel ridge in place of the SVM.
+
+    The rows of `products` are the training posts, then any others. A training post is predicted
+    without its own label, which has a closed form.
+    """
+    size, signs = len(is_positive), np.where(is_positive, 1.0, -1.0)
+    base, margins = polynomial(products, 1), []
+    kernel, reached = base, 1
+    for degree, cost in SETTINGS:
+        if degree > reached:
+            kernel, reached = kernel * base, degree
+        penalised = kernel[:size].copy()
+        penalised.flat[:: size + 1] += _RIDGE / cost
+        factor = cholesky(penalised.T, overwrite_a=True, check_finite=False)
+        # The inverse of the penalised kernel is `root @ root.T`.
+        root = lapack.dtrtri(factor, overwrite_c=True)[0]
+        coefficients = root @ (signs @ root)
+        left_out = signs - coefficients / np.einsum("ij,ij->i", root, root)
+        margins.append(np.append(left_out, kernel[size:] @ coefficients))
+    return np.array(margins) > 0
+
+
+def best_setting(predicted: np.ndarray, truth: np.ndarray) -> Setting:
+    """The setting with the best F1, unless it was earned by saying yes to nearly all."""
+    f1 = 2 * (predicted & truth).sum(axis=1) / (predicted.sum(axis=1) + max(truth.sum(), 1))
+    is_reckless = (predicted & ~truth).sum(axis=1) > MAX_FALSE_ALARMS * (~truth).sum()
+    return SETTINGS[np.where(is_reckless, (predicted == truth).mean(axis=1) - 1, f1).argmax()]
 
 
 def stratified_folds(classes: np.ndarray, count: int) -> np.ndarray:
@@ -128,18 +136,13 @@ def stratified_folds(classes: np.ndarray, count: int) -> np.ndarray:
     return folds
 
 
-def held_out_margins(
-    products: np.ndarray, is_positive: np.ndarray, degree: int, costs: Sequence[float]
-) -> np.ndarray:
-    """For each cost, each post's margin from an SVM that was solved without its fold."""
-    kernel = polynomial([products], degree)
-    folds = stratified_folds(is_positive, TUNING_FOLDS)
-    margins = np.zeros((len(costs), len(folds)))
-    for fold in range(TUNING_FOLDS):
+def held_out_margins(products: np.ndarray, is_positive: np.ndarray, setting: Setting) -> np.ndarray:
+    """Each post's margin from an SVM that was solved without its fold."""
+    folds = stratified_folds(is_positive, CALIBRATION_FOLDS)
+    margins = np.zeros(len(folds))
+    for fold in range(CALIBRATION_FOLDS):
         train = folds != fold
-        columns = kernel.compress(train, axis=1)
-        inside, outside = columns[train], columns[~train]
-        for row, cost in enumerate(costs):
-            svm = Svm.of_kernel(inside, is_positive[train], degree, cost)
-            margins[row, ~train] = outside @ svm.coefficients + svm.intercept
+        columns = products.compress(train, axis=1)
+        (svm,) = Svm.solved([[columns[train]]], [setting], is_positive[train])
+        margins[~train] = svm.margins([columns[~train]])
     return margins

@@ -13,7 +13,14 @@ from kgtopic.features.inputs import Inputs, View
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.features.views import VIEWS
 from kgtopic.features.vocabulary import DocumentFrequencies, Vocabulary
-from kgtopic.learners.kernel_svm import TUNING_FOLDS, Kernels, Svm, held_out_margins
+from kgtopic.learners.kernel_svm import (
+    CALIBRATION_FOLDS,
+    Kernels,
+    Svm,
+    best_setting,
+    held_out_margins,
+    trial_predictions,
+)
 from kgtopic.learners.learner import Classifier, Learner, Need, TrainingSet
 from kgtopic.learners.paper_grid import PAPER_MODELS, needs_roots, views_in
 from kgtopic.parallel import in_threads
@@ -181,15 +188,19 @@ def _fit_topic(
     columns = {view: _in_columns(matrix) for view, matrix in training.items()}
     products = Kernels(
         (p for model in models for p in PAPER_MODELS[model]), columns, weights
-    ).products(columns)
+    ).products()
 
     svms, losses = [], []
     for model in models:
         own = [products[part] for part in PAPER_MODELS[model]]
-        svm = Svm.tuned(own, truth, seed, TUNING_POSTS)
-        can_hold_out = min(map(len, drawn)) >= TUNING_FOLDS
+        tried = truth[:TUNING_POSTS]
+        setting = best_setting(
+            trial_predictions([block[:TUNING_POSTS, :TUNING_POSTS] for block in own], tried), tried
+        )
+        (svm,) = Svm.solved([own], [setting], truth)
+        can_hold_out = min(map(len, drawn)) >= CALIBRATION_FOLDS
         margins = (
-            held_out_margins(np.sum(own, axis=0), truth, svm.degree, [svm.cost])[0]
+            held_out_margins(np.sum(own, axis=0), truth, setting)
             if can_hold_out
             else svm.margins(own)
         )

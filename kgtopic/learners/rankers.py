@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from kgtopic.features.smoothing import Smoothed
+from kgtopic.features.smoothing import DotProducts, Smoothed
 from kgtopic.linear import minimised
 
 Scorer = Callable[[csr_array], np.ndarray]
@@ -94,7 +94,7 @@ def random_forest(features: csr_array, is_positive: np.ndarray, seed: int) -> Gr
 
 def nearest_neighbours(features: csr_array, is_positive: np.ndarray, seed: int) -> Grid:
     """The share of positives among the nearest training posts, by Euclidean distance."""
-    training, most = Smoothed.plain(features), min(max(NEIGHBOURS), features.shape[0])
+    products, most = DotProducts(Smoothed.plain(features)), min(max(NEIGHBOURS), features.shape[0])
     # Binary features tie often, and chance and not the posts' order must break the ties.
     halves = (
         np.diff(features.indptr) / 2 + np.random.default_rng(seed).random(features.shape[0]) / 4
@@ -102,7 +102,7 @@ def nearest_neighbours(features: csr_array, is_positive: np.ndarray, seed: int) 
     searched: dict[int, tuple[csr_array, np.ndarray]] = {}
 
     def nearest(posts: csr_array) -> np.ndarray:
-        distances = halves - Smoothed.plain(posts).products(training)
+        distances = halves - products(Smoothed.plain(posts))
         found = np.argpartition(distances, most - 1, axis=1)[:, :most]
         return np.take_along_axis(found, np.take_along_axis(distances, found, 1).argsort(axis=1), 1)
 

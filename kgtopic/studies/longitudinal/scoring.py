@@ -6,7 +6,6 @@ from datetime import date
 
 import numpy as np
 import polars as pl
-from scipy import stats
 
 from kgtopic.learners.rankers import RANKERS
 from kgtopic.metrics import RESAMPLES, average_precision, interval, precision_at, resamples
@@ -89,9 +88,7 @@ def trend_rows(steps: pl.DataFrame) -> Iterator[Row]:
         freedom = len(own) - own["topic"].n_unique() - 1
         if freedom > 0:
             slope = x @ y / (x @ x)
-            error = np.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x)) * stats.t.ppf(
-                0.975, freedom
-            )
+            error = np.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x)) * _student_t(freedom)
             days, ap = own.select(pl.col("days", "ap").mean()).row(0)
             ends = {
                 "per_100_days_low": 100 * (slope - error),
@@ -114,7 +111,9 @@ def difference_rows(
             own, other = (np.array(samples[name])[:, :, 0] for name in (model, baseline))
             gains, by_topic = (own - other).mean(axis=0), (own - other)[:, 0]
             spread = (
-                stats.sem(by_topic) * stats.t.ppf(0.975, len(own) - 1) if len(own) > 1 else None
+                np.std(by_topic, ddof=1) / len(own) ** 0.5 * _student_t(len(own) - 1)
+                if len(own) > 1
+                else None
             )
             yield {
                 "model": model,
@@ -125,3 +124,10 @@ def difference_rows(
                 "low_over_topics": None if spread is None else gains[0] - spread,
                 "high_over_topics": None if spread is None else gains[0] + spread,
             }
+
+
+def _student_t(freedom: int) -> float:
+    """How many standard errors a 95% interval reaches to either side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))

@@ -1,16 +1,25 @@
 """Ten-fold cross-validation of the paper's SVMs, with each fold's model tested on later posts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from kgtopic import progress
 from kgtopic.features.counts import Counts
-from kgtopic.learners.kernel_svm import Kernels, Svm, stratified_folds
+from kgtopic.learners.kernel_svm import (
+    Kernels,
+    Svm,
+    best_setting,
+    stratified_folds,
+    trial_predictions,
+)
 from kgtopic.learners.paper_grid import PAPER_MODELS
 from kgtopic.parallel import in_threads
 
 FOLDS = 10
+# A trial costs the cube of its training posts.
+MAX_TRIAL_POSTS = 600
 _POSTS_AT_ONCE = 500
 
 
@@ -19,47 +28,70 @@ def rows_of(counts: Mapping[str, Counts], posts: np.ndarray | slice) -> dict[str
     return {view: of_view[posts] for view, of_view in counts.items()}
 
 
-def fold_predictions(
-    models: Sequence[str],
-    counts: Mapping[str, Counts],
-    weights: Mapping[str, np.ndarray],
-    train: np.ndarray,
-    is_positive: np.ndarray,
-    later: np.ndarray,
-    seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Predict the `train` posts, each by the fold that left it out, and the `later` ones by all.
+@dataclass(frozen=True)
+class CrossValidation:
+    """The SVMs of one topic. The `train` posts are rows of `counts`.
 
-    The results are (train x models) and (later x models x folds).
+    `weights_from` gives the SFG weights in each view. It may learn from the part of `train` that
+    it is given a mask of.
     """
-    folds = stratified_folds(is_positive, FOLDS)
 
-    def run(fold: int) -> np.ndarray:
-        inside = folds != fold
-        training = rows_of(counts, train[inside])
-        kernels = Kernels(
-            (part for model in models for part in PAPER_MODELS[model]), training, weights
-        )
-        products = kernels.products(training)
-        svms = {
-            model: Svm.tuned(
-                [products[part] for part in PAPER_MODELS[model]], is_positive[inside], seed
-            )
-            for model in models
-        }
-        unseen = np.concatenate([train[~inside], later])
+    models: Sequence[str]
+    counts: Mapping[str, Counts]
+    train: np.ndarray
+    is_positive: np.ndarray
+    weights_from: Callable[[np.ndarray], Mapping[str, np.ndarray]]
+
+    def predictions(self, later: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predict each `train` post by the fold that left it out, and the `later` ones by all.
+
+        The results are (train x models) and (later x models x folds).
+        """
+        folds = stratified_folds(self.is_positive, FOLDS)
+        # All folds share two trials. Each is tuned by that on the half which it is not part of.
+        trials = list(in_threads(self._trial, [folds % 2 == 1, folds % 2 == 0]))
+        same = np.zeros((len(self.train), len(self.models)), bool)
+        across = np.zeros((len(later), len(self.models), FOLDS), bool)
+
+        def run(fold: int) -> None:
+            inside = folds != fold
+            unseen = np.concatenate([self.train[~inside], later])
+            predicted = self._predicted(inside, trials[fold % 2], unseen)
+            same[~inside], across[:, :, fold] = np.split(predicted, [(~inside).sum()])
+
+        with progress.task("Folds", FOLDS) as advance:
+            for _ in in_threads(run, range(FOLDS)):
+                advance(1)
+        return same, across
+
+    def kernels(self, inside: np.ndarray) -> Kernels:
+        """The blocks of all models, learned from some of the training posts."""
+        parts = (part for model in self.models for part in PAPER_MODELS[model])
+        return Kernels(parts, rows_of(self.counts, self.train[inside]), self.weights_from(inside))
+
+    def _trial(self, inside: np.ndarray) -> np.ndarray:
+        """(models x settings x train) held-out predictions, learned from the posts `inside`."""
+        inside = inside & (inside.cumsum() <= MAX_TRIAL_POSTS)
+        order = np.argsort(~inside, kind="stable")
+        products = self.kernels(inside).products(rows_of(self.counts, self.train[order]))
+        predicted = [
+            trial_predictions(own, self.is_positive[inside]) for own in self._by_model(products)
+        ]
+        return np.array(predicted)[:, :, np.argsort(order)]
+
+    def _predicted(self, inside: np.ndarray, trial: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+        kernels, truth = self.kernels(inside), self.is_positive[inside]
+        settings = [best_setting(of_model[:, inside], truth) for of_model in trial]
+        svms = Svm.solved(self._by_model(kernels.products()), settings, truth)
         margins = []
         for start in range(0, len(unseen), _POSTS_AT_ONCE):
-            products = kernels.products(rows_of(counts, unseen[start : start + _POSTS_AT_ONCE]))
-            margins.append(
-                [svm.margins(products[part] for part in PAPER_MODELS[m]) for m, svm in svms.items()]
+            products = kernels.products(
+                rows_of(self.counts, unseen[start : start + _POSTS_AT_ONCE])
             )
+            margins.append(list(map(Svm.margins, svms, self._by_model(products))))
         return np.hstack(margins).T > 0
 
-    same = np.zeros((len(train), len(models)), bool)
-    across = np.zeros((len(later), len(models), FOLDS), bool)
-    with progress.task("Folds", FOLDS) as advance:
-        for fold, predicted in enumerate(in_threads(run, range(FOLDS))):
-            same[folds == fold], across[:, :, fold] = np.split(predicted, [(folds == fold).sum()])
-            advance(1)
-    return same, across
+    def _by_model(
+        self, products: Mapping[tuple[str, str], np.ndarray]
+    ) -> Iterator[list[np.ndarray]]:
+        return ([products[part] for part in PAPER_MODELS[model]] for model in self.models)

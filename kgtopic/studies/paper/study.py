@@ -16,7 +16,7 @@ from kgtopic.learners.paper_grid import needs_roots, views_in
 from kgtopic.metrics import interval, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
 from kgtopic.studies import feature_tables
-from kgtopic.studies.paper.folds import FOLDS, fold_predictions
+from kgtopic.studies.paper.folds import FOLDS, CrossValidation
 from kgtopic.studies.periods import Transfer
 from kgtopic.studies.runner import Row, Runner
 from kgtopic.topics import Topic
@@ -89,9 +89,9 @@ class PaperProtocol:
                 weights[view][seen] = graph.weights(facet, of_view.keys[seen])
 
         later = np.concatenate([train.posts[:0], *(test.posts for test in tests)])
-        same, across = fold_predictions(
-            models, counts, weights, train.posts, train.is_positive, later, self._runner.seed
-        )
+        same, across = CrossValidation(
+            models, counts, train.posts, train.is_positive, lambda _: weights
+        ).predictions(later)
         predictions = [
             same[:, :, None],
             *np.split(across, np.cumsum([len(t.posts) for t in tests], dtype=int)),

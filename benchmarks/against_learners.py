@@ -15,12 +15,12 @@ from kgtopic.features.inputs import Inputs
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.features.views import LONGITUDINAL_VIEWS, PAPER_VIEWS, view_counts
 from kgtopic.learners.constraints import Constraints
-from kgtopic.learners.kernel_svm import Kernels, Svm, stratified_folds
+from kgtopic.learners.kernel_svm import best_setting, stratified_folds
 from kgtopic.learners.paper_grid import PAPER_MODELS
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.interface import Facet
 from kgtopic.studies.longitudinal.selection import Selection
-from kgtopic.studies.paper.folds import FOLDS, fold_predictions, rows_of
+from kgtopic.studies.paper.folds import FOLDS, CrossValidation
 from kgtopic.topics import Topic
 
 # The dense SVMs are slow, so only these folds are run, side by side, and their time is scaled.
@@ -45,23 +45,17 @@ def svms(dump: str, labelled: Path) -> None:
     counts = view_counts(inputs, PAPER_VIEWS)
     weights = {view: graph.weights(view, counts[view].keys) for view in Facet}
     everyone, folds, found = np.arange(len(posts)), stratified_folds(truth, FOLDS), []
-    ours = call(
-        lambda: found.extend(
-            fold_predictions(list(PAPER_MODELS), counts, weights, everyone, truth, everyone[:0], 0)
-        )
-    )
+    validation = CrossValidation(list(PAPER_MODELS), counts, everyone, truth, lambda _: weights)
+    ours = call(lambda: found.extend(validation.predictions(everyone[:0])))
+    trials = validation.trials()
 
     def dense(fold: int) -> tuple[float, int]:
         inside = folds != fold
-        training = rows_of(counts, everyone[inside])
-        kernels = Kernels(
-            (part for parts in PAPER_MODELS.values() for part in parts), training, weights
-        )
-        products, seconds, differences = kernels.products(training), 0.0, 0
+        kernels, seconds, differences = validation.kernels(inside), 0.0, 0
         for at, parts in enumerate(PAPER_MODELS.values()):
-            tuned = Svm.tuned([products[part] for part in parts], truth[inside], 0)
+            degree, penalty = best_setting(trials[fold % 2][at][:, inside], truth[inside])
             matrix = np.hstack([kernels.scaled(part, counts).toarray() for part in parts])
-            svc = SVC(kernel="poly", degree=tuned.degree, C=tuned.cost, gamma=1, coef0=1)
+            svc = SVC(kernel="poly", degree=degree, C=penalty, gamma=1, coef0=1)
             cost, predicted = _fit_and_predict(svc, matrix, truth, inside)
             seconds += cost.seconds
             differences += int((predicted != found[0][~inside, at]).sum())

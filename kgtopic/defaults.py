@@ -11,6 +11,8 @@ SEED = 0
 LINK_THRESHOLD = 0.4
 # Steps below a root category. Further down, Wikipedia's tree wanders off the topic.
 DEPTH = 2
+# How many roots a search gives.
+ROOTS_SHOWN = 20
 # Of a sheet to label, the part that is drawn at random.
 RANDOM_SHARE = 0.5
 PERIOD = "year"

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.posts.labels import label_key
-from kgtopic.sources.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, title_of
+from kgtopic.sources.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, short, title_of
 
 SETTINGS = (
     "topics",
@@ -25,6 +25,11 @@ SETTINGS = (
     "columns",
     "constraints",
 )
+
+_DAYS = {
+    "split": "the first day of validation and a later first day of test",
+    "proposed_from": "the first and the last day of the posts that the roots came from",
+}
 
 # A path, or a dictionary from each topic's name to its table or to a list of its roots.
 Topics: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | list[Topic] | None"
@@ -44,6 +49,8 @@ class Topic:
     excludes: tuple[str, ...] = ()
     split: tuple[date, ...] = ()
     description: str = ""
+    # The days of the first and the last labelled post that its roots were proposed from.
+    proposed_from: tuple[date, ...] = ()
 
     @classmethod
     def of_roots(
@@ -63,6 +70,11 @@ class Topic:
     def has_roots(self) -> bool:
         """Whether a topic graph can be grown."""
         return bool(self.categories or self.classes)
+
+    @property
+    def roots(self) -> list[str]:
+        """The categories and then the classes, as a user writes them."""
+        return [*self.categories, *map(short, self.classes)]
 
 
 def spelled_out(name: str) -> str:
@@ -160,7 +172,7 @@ def _topic(name: str, table: Any, where: str) -> Topic:
     depth = values.pop("depth", defaults.DEPTH)
     if type(depth) is not int or depth < 0:
         raise KgtopicError(f"The depth of {name} is a number of steps, 0 or more, not {depth!r}.")
-    split = _split_dates(values.pop("split"), where) if "split" in values else ()
+    days = {key: _two_days(values.pop(key), key, where) for key in _DAYS if key in values}
     description = values.pop("description", "")
     if not isinstance(description, str):
         raise KgtopicError(f"{where}: description is text in quotes, not {description!r}.")
@@ -178,20 +190,19 @@ def _topic(name: str, table: Any, where: str) -> Topic:
     return Topic(
         name,
         depth=depth,
-        split=split,
         description=description.strip(),
+        **days,
         **{key: tuple(dict.fromkeys(v)) for key, v in lists.items()},
     )
 
 
-def _split_dates(value: Any, where: str) -> tuple[date, ...]:
+def _two_days(value: Any, key: str, where: str) -> Any:
     with suppress(TypeError, ValueError):
-        validation, test = (date.fromisoformat(str(day)) for day in value)
-        if validation < test:
-            return validation, test
+        first, second = (date.fromisoformat(str(day)) for day in value)
+        if first < second or (first == second and key == "proposed_from"):
+            return first, second
     raise KgtopicError(
-        f"{where}: split is the first day of validation and a later first day of test, like "
-        f"[2020-06-01, 2020-09-01], not {value!r}."
+        f"{where}: {key} is {_DAYS[key]}, like [2020-06-01, 2020-09-01], not {value!r}."
     )
 
 

@@ -35,6 +35,7 @@ ServerPort = 127.0.0.1:{port}
 ServerThreads = 8
 [SPARQL]
 ResultSetMaxRows = {most_rows}
+MaxQueryExecutionTime = {most_seconds}
 """
 
 
@@ -85,7 +86,7 @@ def answers(address):
 
 
 @contextmanager
-def virtuoso(folder, *, allowed=(), buffers=10_000, most_rows=10_000):
+def virtuoso(folder, *, allowed=(), buffers=10_000, most_rows=10_000, most_seconds=0):
     port, sql_port = free_port(), free_port()
     settings = VIRTUOSO_SETTINGS.format(
         port=port,
@@ -94,6 +95,7 @@ def virtuoso(folder, *, allowed=(), buffers=10_000, most_rows=10_000):
         buffers=buffers,
         dirty_buffers=buffers * 3 // 4,
         most_rows=most_rows,
+        most_seconds=most_seconds,
     )
     (folder / "virtuoso.ini").write_text(settings)
     address = f"http://127.0.0.1:{port}/sparql"

@@ -10,7 +10,7 @@ import kgtopic
 
 PACKAGE = Path(kgtopic.__file__).parent
 # Each may import only those before it.
-STAGES = "text sources posts snapshot enrichment linking features labelling"
+STAGES = "text sources posts snapshot enrichment linking features labelling roots"
 STAGES += " learners models studies demo cli"
 TREES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(

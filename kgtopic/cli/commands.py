@@ -11,10 +11,11 @@ Options = Callable[[argparse.ArgumentParser], object]
 Handler = Callable[[argparse.Namespace], None]
 
 # Each declares commands, and imports libraries only inside its handlers.
-_MODULES = ("demo", "dumps", "features", "models", "studies", "enrichment", "sparql")
+_MODULES = ("demo", "dumps", "features", "roots", "models", "studies", "enrichment", "sparql")
 _GROUPS = {
     "dump": "fetch, load and inspect DBpedia dumps",
     "media": "annotate the images of posts",
+    "roots": "find and propose the roots of topic graphs",
     "sparql": "list, show and run the SPARQL queries",
 }
 _COMMANDS: dict[str, tuple[Handler, Sequence[Options]]] = {}

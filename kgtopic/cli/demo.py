@@ -13,12 +13,14 @@ from kgtopic.cli.printing import say
 from kgtopic.files import output_folder
 
 STEPS = {
-    "Load two dated dumps.": [
+    "Load three dated dumps.": [
+        "dump load demo-2008 dumps/2008 --date 2008-01-01",
         "dump load demo-2010 dumps/2010 --date 2010-01-01",
         "dump load demo-2012 dumps/2012 --date 2012-01-01",
     ],
-    "See what one knows that the other does not.": [
-        "dump diff demo-2010 demo-2012 'Ondine (cyclone)'"
+    "See what a later one knows that an earlier does not.": [
+        "dump diff demo-2010 demo-2012",
+        "dump diff demo-2010 demo-2012 'Ondine (cyclone)'",
     ],
     "Link the posts, and build features. kgtopic.toml names the posts and each topic's roots.": [
         "link --dump demo-2010 -o links.jsonl",
@@ -27,6 +29,11 @@ STEPS = {
     "Train the paper's SVMs on 2010, and test on later years. The snapshot is chosen by date.": [
         "evaluate --protocol paper --train 2010 --test 2011 2012 --models BoW Res_SFF Cls_SFF "
         "Cls_SFG All_Joint -o out"
+    ],
+    "Ask what a dump of the right date is worth, with roots proposed from the posts of 2010.": [
+        "roots propose --train 2010 -o roots.toml",
+        "evaluate --protocol paper --train 2010 --test 2011 2012 --topics roots.toml "
+        "--dump demo-2008 demo-2010 demo-2012 --refresh --models BoW Cls_SFG -o dumps-compared",
     ],
     "Train a classifier to keep, label posts with it, and ask it why.": [
         "train --train 2010 --no-encoder -o demo.model",

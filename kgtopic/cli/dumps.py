@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from kgtopic.cli import options
@@ -13,6 +14,8 @@ from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError, listed
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from kgtopic.snapshot.interface import Snapshot
 
 logger = logging.getLogger(__name__)
@@ -125,34 +128,70 @@ def remove(arguments: Namespace) -> None:
 
 
 @command(
-    "dump diff", option("OLD"), option("NEW"), option("[ENTITY]"), options.ROOTS, options.ENDPOINT
+    "dump diff",
+    option("OLD"),
+    option("NEW"),
+    option("[ENTITY]", "default: sum up the whole graph"),
+    options.ROOTS,
+    option("-o --output changes.csv", "also write every change to this file"),
+    options.ENDPOINT,
 )
 def diff(arguments: Namespace) -> None:
-    """Show how an entity or a topic graph changed between two snapshots."""
+    """Show what changed between two snapshots: in all, for an entity or for a topic graph."""
+    import polars as pl
+
     from kgtopic.features.topic_weights import topic_facts
-    from kgtopic.snapshot.diff import changes, entity_facts
+    from kgtopic.files import output_file
+    from kgtopic.snapshot.diff import changes, entity_facts, graph_changes
+    from kgtopic.sources.iris import short
+    from kgtopic.spreadsheets import csv_bytes
+
+    settings = settings_of(arguments, writes="csv")
+    topic, entity = settings.roots(), arguments.entity
+    if topic and entity:
+        raise KgtopicError("Give an ENTITY or --topic ROOT, not both.")
+    old, new = settings.open(arguments.old), settings.open(arguments.new)
+    if topic or entity:
+        facts_in = (
+            partial(topic_facts, topic=topic) if topic else partial(entity_facts, name=entity)
+        )
+        rows = changes(old, new, facts_in, topic.name if topic else entity)
+        table = pl.DataFrame(
+            rows, dict.fromkeys(["view", "change", "iri"], pl.String), orient="row"
+        )
+        kinds, table = table["change"].to_list(), table.filter(pl.col("change") != "kept")
+        lines = [f"{'+' if c == 'added' else '-'} {v:4} {short(iri)}" for v, c, iri in table.rows()]
+        summary = ", ".join(f"{kinds.count(k):,} {k}" for k in ("added", "removed", "kept"))
+        show = partial(_say_all, lines, summary)
+    else:
+        table = graph_changes(old, new)
+        show = partial(_sum_up, table)
+    if arguments.output:
+        with output_file(arguments.output) as file:
+            file.write(csv_bytes(table))
+    if arguments.output != "-":
+        show()
+
+
+def _say_all(lines: list[str], summary: str) -> None:
+    for line in lines:
+        say(line)
+    logger.info("%s.", summary)
+
+
+def _sum_up(changes: "pl.DataFrame") -> None:
     from kgtopic.sources.iris import short
 
-    settings = settings_of(arguments)
-    topic = settings.roots()
-    if bool(topic) == bool(arguments.entity):
-        raise KgtopicError("Give either an ENTITY or --topic ROOT.")
-    facts_in = (
-        partial(topic_facts, topic=topic) if topic else partial(entity_facts, name=arguments.entity)
-    )
-    rows = changes(
-        settings.open(arguments.old),
-        settings.open(arguments.new),
-        facts_in,
-        topic.name if topic else arguments.entity,
-    )
-    for view, change, iri in rows:
-        if change != "kept":
-            say(f"{'+' if change == 'added' else '-'} {view:4} {short(iri)}")
-    kinds = [change for _, change, _ in rows]
-    logger.info(
-        "%s.", ", ".join(f"{kinds.count(kind):,} {kind}" for kind in ("added", "removed", "kept"))
-    )
+    kinds = {"Res": "entities", "Cls": "classes", "Cat": "categories", "Prop": "properties"}
+    rows = []
+    for view, kind in kinds.items():
+        for change in ["added", "removed", *(["renamed", "retyped"] if view == "Res" else [])]:
+            own = changes.filter(view=view, change=change)
+            some = own.gather_every(max(len(own) // 3, 1)).head(3).select("iri", "detail").rows()
+            examples = [f"{short(iri)} ({short(to)})" if to else short(iri) for iri, to in some]
+            if some or view == "Res":
+                rows.append((kind, change, shorten(", ".join(examples), 100), f"{len(own):,}"))
+    show_table(["", "change", "such as", "count"], rows, text_columns=3)
 
 
 @command(

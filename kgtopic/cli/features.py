@@ -55,13 +55,13 @@ def link(arguments: Namespace) -> None:
     "weights",
     options.dump(),
     options.ROOTS,
-    option("--posts POSTS...", "list Res for the entities linked in these"),
+    option("--posts POSTS...", "list Res for their entities, and say how many the graph reaches"),
     options.output("weights.csv"),
     options.READING,
 )
 def weights(arguments: Namespace) -> None:
     """Weigh features by a topic's graph."""
-    from kgtopic.features.topic_weights import weight_table
+    from kgtopic.features.weight_tables import weight_table
     from kgtopic.spreadsheets import csv_bytes
 
     settings = settings_of(arguments, writes="csv")

@@ -98,13 +98,14 @@ MODELLING = together(
     _encoder,
     option("--seed N", type=count, default=defaults.SEED),
 )
+DEPTH = option("--depth N", "steps below a root category", type=count, default=defaults.DEPTH)
 ROOTS = together(
     option(
         "--topic ROOT",
         "a category (War) or a class (dbo:Weapon); repeat for more roots",
         action="append",
     ),
-    option("--depth N", "steps below a root category", type=count, default=defaults.DEPTH),
+    DEPTH,
 )
 MODEL = option("MODEL")
 MOVED = together(

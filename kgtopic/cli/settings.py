@@ -25,6 +25,7 @@ FILE = Path("kgtopic.toml")
 _ENDINGS = "csv tsv json jsonl ndjson parquet xlsx xls ods gz bz2 xz zst zip".split()
 _FITTING_ENDINGS = {
     "csv": ["csv"],
+    "toml": [],
     "jsonl": ["jsonl", "ndjson", "json"],
     "csv, .jsonl or .parquet": ["csv", "jsonl", "ndjson", "parquet"],
 }
@@ -36,9 +37,9 @@ class Settings:
     def __init__(self, arguments: Namespace, *, writes: str = "") -> None:
         self._arguments = arguments
         self._file = read_settings(FILE) if FILE.exists() else {}
-        self._spare("settings", FILE)
+        self.spare("settings", FILE)
         for role in ("topics", "categories"):
-            self._spare(role, getattr(arguments, role, None))
+            self.spare(role, getattr(arguments, role, None))
         self._target = getattr(arguments, "output", None) and Path(arguments.output)
         if self._target and self._target.resolve().suffix == ".snapshot":
             raise KgtopicError(
@@ -46,12 +47,17 @@ class Settings:
                 "Give another name."
             )
         if writes:
-            self._spare("model", getattr(arguments, "model", None))
+            self.spare("model", getattr(arguments, "model", None))
             ending = Path(arguments.output or "").suffix.lower().lstrip(".")
             if ending in _ENDINGS and ending not in _FITTING_ENDINGS[writes]:
                 raise KgtopicError(
                     f"The output is plain .{writes}, so its name cannot end in .{ending}."
                 )
+
+    @property
+    def names_posts(self) -> bool:
+        """Whether there are posts to read."""
+        return bool(self._arguments.posts or self._file.get("posts"))
 
     def posts(self) -> PostReader:
         """The posts."""
@@ -74,9 +80,9 @@ class Settings:
             format=self._arguments.format,
         )
         for file in [] if reader.is_standard_input else reader.files:
-            self._spare("posts", file.path)
+            self.spare("posts", file.path)
         if "-" in paths and Path("/dev/stdin").is_file():
-            self._spare("posts", "/dev/stdin")
+            self.spare("posts", "/dev/stdin")
         for path in paths:
             if self._target and would_read(path, self._target):
                 raise KgtopicError(
@@ -101,11 +107,18 @@ class Settings:
         """A snapshot, here or on the endpoint."""
         return self.endpoint.open(name) if self.endpoint else open_snapshot(name)
 
+    @property
+    def names_dump(self) -> bool:
+        """Whether a dump is named."""
+        return bool(self._text("dump"))
+
     def dump_name(self) -> str:
         """The name of the dump, for a command that cannot choose one by date."""
         if name := self._text("dump"):
             return name
         names = self.endpoint.dates() if self.endpoint else list_snapshots()
+        if len(names) == 1:
+            return next(iter(names))
         raise KgtopicError(f"Name a snapshot with --dump. Loaded: {listed(names)}.")
 
     def snapshot(self) -> Snapshot:
@@ -116,6 +129,11 @@ class Settings:
         """The snapshot named, or else where to choose one."""
         name = self._text("dump") if from_file else self._arguments.dump
         return self.open(name) if name and self.endpoint else name or self.endpoint
+
+    def dumps(self) -> "Dump | list[Dump]":
+        """The snapshots that `--dump NAME...` names, or else `dump`."""
+        names = getattr(self._arguments, "dumps", [])
+        return [self.open(name) if self.endpoint else name for name in names] or self.dump()
 
     def model(self) -> "Model":
         """The model that the command names."""
@@ -160,9 +178,10 @@ class Settings:
             shared["options"] = {
                 name: _typed(value) for name, value in pairs(arguments.set, "--set OPTION=VALUE")
             }
-        return shared | {"dump": None if arguments.no_graph else self.dump()}
+        return shared | {"dump": None if arguments.no_graph else self.dumps()}
 
-    def _spare(self, role: str, path: str | Path | None) -> None:
+    def spare(self, role: str, path: str | Path | None) -> None:
+        """Refuse an output that would replace one of the command's inputs."""
         output = getattr(self._arguments, "output", None)
         if output and path and Path(path).resolve() == Path(output).resolve():
             raise KgtopicError(f"The output {output} would replace the {role}. Give another name.")

@@ -4,6 +4,9 @@ import json
 import re
 from argparse import Namespace
 from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from kgtopic.cli import options
 from kgtopic.cli.commands import command
@@ -12,7 +15,10 @@ from kgtopic.cli.printing import say, show_table
 from kgtopic.errors import KgtopicError
 from kgtopic.files import output_file
 
-_QUERY = option("QUERY", "a name from `sparql list`")
+if TYPE_CHECKING:
+    from kgtopic.cli.settings import Settings
+    from kgtopic.snapshot.endpoint.connection import Answer
+    from kgtopic.snapshot.endpoint.queries import Query
 
 
 @command("sparql list")
@@ -28,7 +34,7 @@ def list_all(arguments: Namespace) -> None:
     )
 
 
-@command("sparql show", _QUERY)
+@command("sparql show", option("QUERY", "a name from `sparql list`"))
 def show(arguments: Namespace) -> None:
     """Print a query."""
     from kgtopic.snapshot.endpoint.queries import load_query
@@ -38,7 +44,7 @@ def show(arguments: Namespace) -> None:
 
 @command(
     "sparql run",
-    _QUERY,
+    option("QUERY", "a name from `sparql list`, a file, or - for standard input"),
     options.dump(),
     option(
         "--bind VAR=VALUE",
@@ -50,46 +56,77 @@ def show(arguments: Namespace) -> None:
     options.output("FILE"),
 )
 def run(arguments: Namespace) -> None:
-    """Run a query on a dump, with or without a server."""
-    import polars as pl
+    """Run a query of the library or of your own, read-only, with or without a server."""
+    from kgtopic.snapshot.endpoint.serverless import answer_locally, document_locally
+    from kgtopic.snapshot.endpoint.snapshot import checked_graph
 
+    settings = settings_of(arguments)
+    endpoint, (query, dumps) = settings.endpoint, _bound_query(arguments, settings)
+    if endpoint:
+        graphs = [checked_graph(endpoint, name)[0] for name in dumps if ":" not in name]
+        graph = None if query.names_graphs else graphs[0] if graphs else endpoint.named_graph
+        ask, ask_otherwise = (partial(f, graph=graph) for f in (endpoint.answer, endpoint.document))
+    else:
+        snapshots = list(map(settings.open, dumps))
+        ask, ask_otherwise = (
+            partial(f, snapshots=snapshots) for f in (answer_locally, document_locally)
+        )
+    ending = Path(arguments.output or "").suffix.lower()
+    as_json = arguments.format == "json" if arguments.format else ending == ".json"
+    written: Any = ask(query) if query.form == "SELECT" else ask_otherwise(query)
+    if query.form == "SELECT":
+        written = _written(written, as_json=as_json)
+    elif query.form == "ASK" and not as_json:
+        written = json.dumps(json.loads(written)["boolean"]).encode() + b"\n"
+    with output_file(arguments.output) as file:
+        file.write(written)
+
+
+def _bound_query(arguments: Namespace, settings: "Settings") -> tuple["Query", list[str]]:
+    """The query with its parameters, and the dumps that it reads."""
     from kgtopic.cli.settings import pairs
     from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX
     from kgtopic.snapshot.endpoint.queries import load_query
-    from kgtopic.snapshot.endpoint.serverless import answer_locally
-    from kgtopic.snapshot.endpoint.snapshot import checked_graph
+
+    name = arguments.query
+    if name == "-" or Path(name).is_file() or Path(name).name != name:
+        from kgtopic.snapshot.endpoint.own_queries import read_query
+
+        settings.spare("query", name)
+        query = read_query(name)
+    else:
+        query = load_query(name)
+    values = defaultdict(list)
+    for variable, value in pairs(arguments.bind, "--bind VAR=VALUE"):
+        values[variable.removeprefix("?")].append(value)
+    if not {"old", "new"} <= set(query.parameters):
+        return query.bind(**values), [settings.dump_name()] if _needs_dump(settings) else []
+    if "old" not in values:
+        raise KgtopicError("Name the earlier dump with --bind old=NAME; --dump is the later one.")
+    dumps = [(values["new"] or [settings.dump_name()])[0], values["old"][0]]
+    for side, dump in zip(("new", "old"), dumps, strict=True):
+        values[side] = [dump if re.match("https?://|urn:", dump) else GRAPH_PREFIX + dump]
+    return query.bind(**values), dumps
+
+
+def _needs_dump(settings: "Settings") -> bool:
+    """A server that kgtopic has pushed nothing to, such as a public one, is asked as it is."""
+    endpoint = settings.endpoint
+    return not endpoint or (
+        not endpoint.named_graph and (settings.names_dump or bool(endpoint.pushed()))
+    )
+
+
+def _written(answer: "Answer", *, as_json: bool) -> bytes:
+    import polars as pl
+
     from kgtopic.spreadsheets import csv_bytes
 
-    settings, query = settings_of(arguments), load_query(arguments.query)
-    values = defaultdict(list)
-    for name, value in pairs(arguments.bind, "--bind VAR=VALUE"):
-        values[name.removeprefix("?")].append(value)
-    if "old" in query.parameters:
-        if "old" not in values:
-            raise KgtopicError(
-                "Name the earlier dump with --bind old=NAME; --dump is the later one."
-            )
-        dumps = [(values["new"] or [settings.dump_name()])[0], values["old"][0]]
-        for side, name in zip(("new", "old"), dumps, strict=True):
-            values[side] = [name if re.match("https?://|urn:", name) else GRAPH_PREFIX + name]
-    else:
-        dumps = [settings.dump_name()]
-    query = query.bind(**values)
-    if endpoint := settings.endpoint:
-        graphs = [checked_graph(endpoint, name)[0] for name in dumps if ":" not in name]
-        answer = endpoint.answer(query, None if "GRAPH " in query.text else graphs[0])
-    else:
-        answer = answer_locally(query, list(map(settings.open, dumps)))
-
-    with output_file(arguments.output) as file:
-        if arguments.format == "json" or (
-            not arguments.format and str(arguments.output).endswith(".json")
-        ):
-            results = {"head": {"vars": answer.columns}, "results": {"bindings": answer.solutions}}
-            file.write(json.dumps(results, indent=1).encode() + b"\n")
-        else:
-            cells = {
-                name: [row.get(name, {}).get("value") for row in answer.solutions]
-                for name in answer.columns
-            }
-            file.write(csv_bytes(pl.DataFrame(cells, dict.fromkeys(cells, pl.String))))
+    if as_json:
+        results = {"head": {"vars": answer.columns}, "results": {"bindings": answer.solutions}}
+        return json.dumps(results, indent=1).encode() + b"\n"
+    cells = {
+        name: [row.get(name, {}).get("value") for row in answer.solutions]
+        for name in answer.columns
+    }
+    return csv_bytes(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)))

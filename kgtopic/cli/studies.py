@@ -70,7 +70,16 @@ def trends(arguments: Namespace) -> None:
         "--train EPOCH...", "2011, 2011-Q3, 2011-07, or a range: 2010..2012, ..2020", required=True
     ),
     option("--test EPOCH...", "without it, cross-validate on the training epoch", default=[]),
-    options.dump(options.BY_DATE),
+    option(
+        "--dump NAME...",
+        f"the snapshot, or several to compare (default: {options.BY_DATE})",
+        dest="dumps",
+        action="extend",
+        default=[],
+    ),
+    options.ENDPOINT,
+    option("--refresh", "also link each test epoch to the snapshot of its own date"),
+    option("--propose-roots", "propose each topic's roots from each training epoch"),
     option(
         "--protocol {all,paper}",
         "all: durable and its baselines on all posts; paper: the 19 SVMs",
@@ -95,6 +104,9 @@ def evaluate(arguments: Namespace) -> None:
     from kgtopic.studies import cross_epoch
     from kgtopic.studies.page import report_folder
 
+    # In `--dump 3.9 posts.csv`, the parser takes the posts for another dump.
+    while len(arguments.dumps) > 1 and _is_posts(arguments.dumps[-1]):
+        arguments.posts.insert(0, arguments.dumps.pop())
     settings = settings_of(arguments)
     kind = "paper" if arguments.protocol == "paper" else "comparison"
     folder = report_folder(settings.folder("out"), kind)
@@ -108,6 +120,8 @@ def evaluate(arguments: Namespace) -> None:
         disjoint_authors=arguments.disjoint_authors,
         same_epoch=not arguments.no_same_epoch,
         rolling=not arguments.no_rolling,
+        refresh=arguments.refresh,
+        propose_roots=arguments.propose_roots,
         **settings.modelling(),
     )
     _report(outcome, folder)
@@ -197,15 +211,20 @@ def parents(arguments: Namespace) -> None:
     )
 
 
+def _is_posts(word: str) -> bool:
+    from kgtopic.snapshot.store import is_dump_name, list_snapshots
+
+    return not is_dump_name(word) or (Path(word).exists() and word not in list_snapshots())
+
+
 def _report(outcome: "Outcome", folder: Path | None) -> None:
-    from kgtopic.studies.page import summary_of, write_report
+    from kgtopic.studies.page import printed_tables, write_report
 
     report = folder and write_report(outcome, folder)
-    summary = summary_of(outcome)
-    say(summary.caption)
-    show_table(
-        summary.header, [[cell.text for cell in row] for row in summary.cells], summary.text_columns
-    )
+    for at, table in enumerate(printed_tables(outcome)):
+        say("\n" * bool(at) + table.caption)
+        cells = [[cell.text for cell in row] for row in table.cells]
+        show_table(table.header, cells, table.text_columns)
     for note in outcome.notes:
         logger.info("%s", note)
     if folder:

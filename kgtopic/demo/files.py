@@ -19,11 +19,11 @@ _NOTICE = "# Synthetic: written for the kgtopic demo.\n"
 
 
 def write_demo(folder: Path) -> None:
-    """Write two dumps, two files of posts and their topics, but over no file of the user's."""
+    """Write three dumps, two files of posts and their topics, but over no file of the user's."""
     mark = folder / "dumps" / "SYNTHETIC.txt"
     if folder.exists() and any(folder.iterdir()) and not mark.exists():
         raise KgtopicError(f"{folder} holds other files. Give the demo a new folder with -o.")
-    for year in (2010, 2012):
+    for year in world.YEARS_KNOWN:
         write_dump(folder / "dumps" / str(year), year)
     mark.write_text(_NOTICE, "utf-8")
     hashtags = json.dumps([f"{name}Relief" for name in _disasters()])
@@ -57,8 +57,7 @@ def write_dump(folder: Path, year: int) -> None:
 
     cities = [describe(city, "City", "Cities", "a city") for city in world.CITIES]
     for family in world.FAMILIES:
-        is_foreseen = year > 2010 or family.class_ != "NaturalEvent"
-        for news_year in world.YEARS if is_foreseen else world.YEARS[:2]:
+        for news_year in world.YEARS[: world.YEARS_KNOWN[year].get(family.class_, 3)]:
             for name, city in zip(family.titles(news_year), cities, strict=False):
                 iri = describe(name, family.class_, family.category, family.description)
                 add("mappingbased_objects", iri, f"dbo:{family.property}", city)

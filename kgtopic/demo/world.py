@@ -15,6 +15,8 @@ SUPERCLASSES = {
     "Film": "Work",
     "City": "Place",
 }
+# For the dump of each year, the classes of which it knows only the first years' news: how many.
+YEARS_KNOWN = {2008: dict.fromkeys(SUPERCLASSES, 1), 2010: {"NaturalEvent": 2}, 2012: {}}
 BROADER = {
     "Battles": "War",
     "Armed_forces": "War",

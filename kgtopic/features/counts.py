@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -37,6 +38,12 @@ class Counts:
             ordered,
             lambda asked: [names[at] for at in example[np.searchsorted(ordered, asked)]],
         )
+
+    @classmethod
+    def unnamed(cls, matrix: csr_array, keys: np.ndarray | None = None) -> "Counts":
+        """Counts of features that are known only by their keys, by default their columns."""
+        keys = np.arange(matrix.shape[1]) if keys is None else keys
+        return cls(matrix, keys, lambda asked: list(map(str, asked)))
 
     @classmethod
     def of_lists(cls, features: Iterable[Iterable[str]]) -> "Counts":
@@ -84,6 +91,10 @@ class Counts:
 
     def __getitem__(self, posts: np.ndarray | slice) -> "Counts":
         return Counts(self.matrix[posts], self.keys, self.names_of)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `names_of` may hold all the words of a batch, so a copy is named by its keys.
+        return Counts.unnamed, (self.matrix, self.keys)
 
     def frequencies(self) -> np.ndarray:
         """How many posts have each feature."""

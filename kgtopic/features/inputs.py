@@ -109,8 +109,9 @@ class Inputs:
         return self.with_posts(pl.concat([self.posts, others.posts], how="diagonal"), links=links)
 
     def take(self, rows: np.ndarray) -> "Inputs":
-        """Some of the posts, which keep their vectors if they have any."""
-        some = self.with_posts(self.posts[rows])
+        """Some of the posts, which keep their links and vectors if they have any."""
+        links = self._known.get("links")
+        some = self.with_posts(self.posts[rows], links=links and links.of_posts(rows))
         some._shared_vectors = {
             name: vectors[rows] for name, vectors in self._shared_vectors.items()
         }

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from kgtopic.snapshot.interface import Facet, Roots, Snapshot
-from kgtopic.sources.iris import CATEGORY, iri_of
+from kgtopic.features.topic_weights import known_roots
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.topics import Topic
 
 
@@ -18,9 +18,9 @@ def proposed_parents(snapshot: Snapshot, topics: Sequence[Topic]) -> dict[str, l
     roots = {}
     for topic in topics:
         titles = topic.categories or Topic.of_roots(topic.name).categories
-        ids = snapshot.find(Facet.CATEGORY, [iri_of(title, CATEGORY) for title in titles])
-        if (ids >= 0).any():
-            roots[topic.name] = Roots(tuple(ids[ids >= 0].tolist()), (), topic.depth)
+        own = known_roots(Topic(topic.name, titles, depth=topic.depth), snapshot)
+        if own.categories:
+            roots[topic.name] = own
     implies = nx.DiGraph()
     for parent, own in roots.items():
         below = snapshot.topic_categories(own)

@@ -1,6 +1,6 @@
 """The paper's blocks of features: TF-IDF for words, and SFF, SFG or both for each graph view."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from kgtopic.errors import KgtopicError, listed
+from kgtopic.features.counts import Counts
 from kgtopic.features.inputs import Inputs, View
 from kgtopic.features.smoothing import Smoothed
 from kgtopic.features.topic_weights import TopicGraph
@@ -60,10 +61,10 @@ class FeatureSpace:
         threshold: float,
     ) -> None:
         self._snapshot, self._threshold = snapshot, threshold
-        self._views = named_views(views)
+        self.views = named_views(views)
         if views is None:
-            self._views = [view for view in self._views if view.is_available(snapshot)]
-        self.fields = ["links", *(field for view in self._views for field in view.fields)]
+            self.views = [view for view in self.views if view.is_available(snapshot)]
+        self.fields = ["links", *(field for view in self.views for field in view.fields)]
         topics = [topic for topic in topics if topic.has_roots]
         weighting = (weighting or ("joint" if topics else "sff")).lower()
         if weighting not in WEIGHTINGS:
@@ -74,25 +75,34 @@ class FeatureSpace:
                 f"The weighting {weighting} needs a topic's roots. Give --topic ROOT, or "
                 "`categories` or `classes` under [topics.NAME] in kgtopic.toml."
             )
-        self._graphs = [
+        self.graphs = [
             TopicGraph(snapshot, t) for t in topics if snapshot and SFG in self._weightings
         ]
         self.blocks: list[Block] = []
 
-    def count(self, posts: pl.DataFrame) -> list[DocumentFrequencies]:
-        """Count each view's features in a batch of training posts."""
-        inputs = Inputs(posts, self._snapshot, threshold=self._threshold)
-        return [DocumentFrequencies.of(view, inputs) for view in self._views]
+    def inputs(self, posts: pl.DataFrame) -> Inputs:
+        """Some posts, linked as this space links them."""
+        return Inputs(posts, self._snapshot, threshold=self._threshold)
+
+    def counts(self, inputs: Inputs) -> dict[str, Counts]:
+        """The counts in each view."""
+        return {view.name: inputs.counts(view) for view in self.views}
 
     def fit(self, counted: Sequence[DocumentFrequencies]) -> "FeatureSpace":
         """Fix the vocabularies and look up their weights."""
         self.blocks = [block for frequencies in counted for block in self._blocks_of(frequencies)]
         return self
 
-    def transform(self, posts: pl.DataFrame) -> list[Smoothed]:
+    def transform(self, counts: Mapping[str, Counts]) -> list[Smoothed]:
         """The values of each block."""
-        inputs = Inputs(posts, self._snapshot, threshold=self._threshold)
-        return [weighted(b.vocabulary.counts(inputs), b.weighting, b.weights) for b in self.blocks]
+        return [
+            weighted(
+                counts[b.vocabulary.view].over(b.vocabulary.keys(self._snapshot)),
+                b.weighting,
+                b.weights,
+            )
+            for b in self.blocks
+        ]
 
     def features(self) -> pl.DataFrame:
         """A row that describes each column."""
@@ -107,7 +117,7 @@ class FeatureSpace:
             return
         if SFF in self._weightings:
             yield Block(vocabulary, SFF)
-        for graph in self._graphs:
+        for graph in self.graphs:
             weights = graph.weights(facet, vocabulary.keys(self._snapshot))
             yield Block(vocabulary, SFG, weights, graph.topic.name)
 

@@ -1,24 +1,16 @@
 """A topic's graph in one snapshot, and the four weights."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from kgtopic import defaults
-from kgtopic.arrays import distinct
 from kgtopic.errors import KgtopicError, listed, suggestion
-from kgtopic.linking.linker import Linker
-from kgtopic.posts.passes import map_batches
-from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.interface import Facet, Roots, Snapshot
-from kgtopic.snapshot.store import open_snapshot
 from kgtopic.sources.iris import CATEGORY, DBO, iri_of, short
 from kgtopic.topics import Topic
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class TopicGraph:
@@ -27,7 +19,7 @@ class TopicGraph:
     def __init__(self, snapshot: Snapshot, topic: Topic) -> None:
         self.snapshot = snapshot
         self.topic = topic
-        categories = [iri_of(title, CATEGORY) for title in topic.categories]
+        categories = _category_iris(topic)
         self.roots = Roots(
             self._ids(Facet.CATEGORY, categories),
             self._ids(Facet.CLASS, topic.classes),
@@ -41,7 +33,7 @@ class TopicGraph:
                 f"The topic {topic.name} has no entities in snapshot {snapshot.name} within "
                 f"{topic.depth} steps of "
                 f"{listed(topic.categories) if categories else 'its roots'}. "
-                f"Raise the depth, or add a root.{near}"
+                f"Raise the depth, or add a root.{near} `kgtopic roots search WORDS` finds some."
             )
 
     def weights(self, facet: Facet, features: np.ndarray) -> np.ndarray:
@@ -84,46 +76,34 @@ class TopicGraph:
             raise KgtopicError(
                 f"Snapshot {self.snapshot.name} has no {facet.name.lower()} "
                 f"{short(unknown).removeprefix('dbc:')}."
-                f"{_near_names(self.snapshot, facet, unknown)}"
+                f"{_near_names(self.snapshot, facet, unknown)} "
+                "`kgtopic roots search WORDS` finds those that it has."
             )
         return tuple(ids)
 
 
-def weight_table(
-    dump: str | Snapshot,
-    roots: Topic | str | Sequence[str],
-    posts: "Posts | None" = None,
-    depth: int = defaults.DEPTH,
-) -> pl.DataFrame:
-    """`topic_weights`, as a Polars table."""
-    topic = roots if isinstance(roots, Topic) else Topic.of_roots(roots, depth=depth)
-    graph = TopicGraph(open_snapshot(dump), topic)
-    if posts is None:
-        return graph.table()
-    entities = np.zeros(0, np.int64)
-    for links in map_batches(
-        Linker(graph.snapshot).link_batch, PostReader.of(posts), ["links"], "Linking"
-    ):
-        entities = distinct(np.concatenate([entities, links.entity]))
-    return graph.table(entities)
+def with_known_roots(topic: Topic, snapshot: Snapshot) -> Topic:
+    """The topic without the roots that a snapshot lacks."""
+    categories = snapshot.find(Facet.CATEGORY, _category_iris(topic))
+    return replace(
+        topic,
+        categories=tuple(compress(topic.categories, categories >= 0)),
+        classes=tuple(compress(topic.classes, snapshot.find(Facet.CLASS, topic.classes) >= 0)),
+    )
 
 
-def topic_weights(
-    dump: str | Snapshot,
-    roots: str | Sequence[str],
-    *,
-    posts: "Posts | None" = None,
-    depth: int = defaults.DEPTH,
-) -> "pd.DataFrame":
-    """The `view`, `feature` and `weight` of each feature that a topic gives a weight above 0.
+def known_roots(topic: Topic, snapshot: Snapshot) -> Roots:
+    """The ids of those of a topic's roots that a snapshot has."""
+    ids = (
+        snapshot.find(Facet.CATEGORY, _category_iris(topic)),
+        snapshot.find(Facet.CLASS, topic.classes),
+    )
+    categories, classes = (tuple(found[found >= 0].tolist()) for found in ids)
+    return Roots(categories, classes, topic.depth)
 
-    `roots` are categories (`War`) or classes (`dbo:MilitaryConflict`). `Res` is listed for the
-    topic's entities, or for those linked in `posts`.
 
-    >>> kgtopic.topic_weights("demo-2010", "War").iloc[0].tolist()
-    ['Cls', 'http://dbpedia.org/ontology/Military...', ...1.0...]
-    """
-    return weight_table(dump, roots, posts, depth).to_pandas()
+def _category_iris(topic: Topic) -> list[str]:
+    return [iri_of(title, CATEGORY) for title in topic.categories]
 
 
 def _near_names(snapshot: Snapshot, facet: Facet, iri: str) -> str:
@@ -144,15 +124,7 @@ def _near_names(snapshot: Snapshot, facet: Facet, iri: str) -> str:
 
 def topic_facts(snapshot: Snapshot, topic: Topic) -> dict[Facet, list[str]]:
     """The IRIs of a topic's entities and categories, from those roots that the snapshot has."""
-    categories = snapshot.find(
-        Facet.CATEGORY, [iri_of(title, CATEGORY) for title in topic.categories]
-    )
-    classes = snapshot.find(Facet.CLASS, topic.classes)
-    roots = Roots(
-        tuple(categories[categories >= 0].tolist()),
-        tuple(classes[classes >= 0].tolist()),
-        topic.depth,
-    )
+    roots = known_roots(topic, snapshot)
     return {
         Facet.ENTITY: snapshot.iris(Facet.ENTITY, snapshot.topic_entities(roots)),
         Facet.CATEGORY: snapshot.iris(Facet.CATEGORY, snapshot.topic_categories(roots)),

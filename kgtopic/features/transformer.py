@@ -9,8 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kgtopic import defaults
+from kgtopic.features.graph_summary import GraphSummary
 from kgtopic.features.smoothing import Scaling, Smoothed
 from kgtopic.features.space import TF_IDF, FeatureSpace, named_views
+from kgtopic.features.vocabulary import DocumentFrequencies
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
@@ -77,8 +79,11 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
             weighting=self.weighting,
             threshold=self.threshold,
         )
-        self._space = space.fit(space.count(posts))
-        self._scalings = list(map(Scaling.of, space.transform(posts)))
+        inputs = space.inputs(posts)
+        self._space = space.fit([DocumentFrequencies.of(view, inputs) for view in space.views])
+        self._scalings = list(map(Scaling.of, space.transform(space.counts(inputs))))
+        for graph in space.graphs:
+            GraphSummary.of(graph).log([view.facet for view in space.views])
         self.features_ = space.features().drop("topic").to_pandas()
         return self
 
@@ -120,4 +125,5 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
 
     def _blocks(self, posts: Posts) -> list[Smoothed]:
         check_is_fitted(self)
-        return self._space.transform(PostReader.of(posts).table(self._space.fields))
+        space = self._space
+        return space.transform(space.counts(space.inputs(PostReader.of(posts).table(space.fields))))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from kgtopic.features.counts import scaled_columns, scaled_rows, squared_norms
+from kgtopic.features.counts import Counts, scaled_columns, scaled_rows, squared_norms
 from kgtopic.features.inputs import Inputs, View
 from kgtopic.features.views import VIEWS
 from kgtopic.records import record
@@ -33,13 +33,17 @@ class DocumentFrequencies:
     @classmethod
     def of(cls, view: View, inputs: Inputs) -> "DocumentFrequencies":
         """Count in some posts."""
-        counts = inputs.counts(view)
+        return cls.of_counts(view, inputs.counts(view))
+
+    @classmethod
+    def of_counts(cls, view: View, counts: Counts) -> "DocumentFrequencies":
+        """From the view's counts in some posts."""
         table = pl.DataFrame({"key": counts.keys, "posts": counts.frequencies()})
         table = table.filter(pl.col("posts") > 0)
         if not view.facet:
             names = counts.names_of(table["key"].to_numpy())
             table = table.with_columns(name=pl.Series(names, dtype=pl.String))
-        return cls(view, len(inputs), table)
+        return cls(view, counts.matrix.shape[0], table)
 
     @classmethod
     def totals(cls, batches: Iterable[list["DocumentFrequencies"]]) -> list["DocumentFrequencies"]:

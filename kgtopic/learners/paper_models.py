@@ -32,11 +32,6 @@ TUNING_POSTS = 900
 _POSTS_AT_ONCE = 1000
 
 
-def _in_columns(matrix: csr_array) -> Counts:
-    """Counts whose keys are their columns."""
-    return Counts(matrix, np.arange(matrix.shape[1]), lambda keys: list(map(str, keys)))
-
-
 @record("TopicSvm")
 class TopicSvm:
     """A topic's SVM, its training posts' counts, and Platt's line from margin to log-odds."""
@@ -52,12 +47,12 @@ class TopicSvm:
     def logits(self, counts: dict[str, csr_array]) -> np.ndarray:
         """The log-odds of each post."""
         if not self._kernels:
-            training = {view: _in_columns(matrix) for view, matrix in self.counts.items()}
+            training = {view: Counts.unnamed(matrix) for view, matrix in self.counts.items()}
             self._kernels.append(Kernels(PAPER_MODELS[self.model], training, self.weights))
         margins = []
         for start in range(0, next(iter(counts.values())).shape[0], _POSTS_AT_ONCE):
             part = {
-                view: _in_columns(matrix[start : start + _POSTS_AT_ONCE])
+                view: Counts.unnamed(matrix[start : start + _POSTS_AT_ONCE])
                 for view, matrix in counts.items()
             }
             margins.append(self.svm.margins(self._kernels[0].products(part).values()))
@@ -185,7 +180,7 @@ def _fit_topic(
     sample = random.permutation(np.concatenate(drawn))
     truth = is_positive[sample]
     training = {view: matrix[sample] for view, matrix in counts.items()}
-    columns = {view: _in_columns(matrix) for view, matrix in training.items()}
+    columns = {view: Counts.unnamed(matrix) for view, matrix in training.items()}
     products = Kernels(
         (p for model in models for p in PAPER_MODELS[model]), columns, weights
     ).products()

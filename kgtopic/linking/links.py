@@ -36,6 +36,12 @@ class Links:
         """Some of the links, for the same posts."""
         return Links(self.post_count, *(column[rows] for column in self._columns()))
 
+    def of_posts(self, posts: np.ndarray) -> "Links":
+        """The links of some of the posts, which are numbered anew."""
+        first, stop = (np.searchsorted(self.post, posts, side) for side in ("left", "right"))
+        post, rows = expand(first, stop - first)
+        return Links(len(posts), post, *(column[rows] for column in self._columns()[1:]))
+
     def merged(self, other: "Links") -> "Links":
         """These links and others of the same posts."""
         columns = map(np.concatenate, zip(self._columns(), other._columns(), strict=True))

@@ -1,5 +1,7 @@
 """Explaining a score by taking away one word, entity or graph fact at a time. Any model will do."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -108,15 +110,23 @@ def _without_graph(post: Inputs, model: Pipeline) -> Iterator[Trial]:
             continue
         counts = post.counts(view)
         owners = each_alone.counts(view).over(counts.keys).toarray().T > 0
-        left = csr_array(counts.matrix.toarray() * (1 - np.eye(len(counts.keys))))
+        features = list(map(short, counts.names_of(counts.keys)))
+        groups = _synonyms(features, owners)
+        is_left = np.array([np.isin(np.arange(len(features)), g, invert=True) for g in groups])
+        left = csr_array(counts.matrix.toarray() * is_left.reshape(len(groups), len(features)))
         copies = post.with_posts(
-            _copies(post, len(counts.keys)), counts={view: replace(counts, matrix=left)}
+            _copies(post, len(groups)), counts={view: replace(counts, matrix=left)}
         )
-        features = map(short, counts.names_of(counts.keys))
-        yield (
-            copies,
-            [
-                (view.fact, feature, ", ".join(names[has]))
-                for feature, has in zip(features, owners, strict=True)
-            ],
-        )
+        yield copies, [(view.fact, features[g[0]], ", ".join(names[owners[g[0]]])) for g in groups]
+
+
+def _synonyms(features: list[str], owners: np.ndarray) -> list[list[int]]:
+    """Group features that several vocabularies have by one name, for the same entities.
+
+    DBpedia's own comes first: `dbo:City`, then `schema:City`.
+    """
+    groups = defaultdict(list)
+    for at in sorted(range(len(features)), key=lambda at: not features[at].startswith("dbo:")):
+        name = re.split("[:/#]", features[at])[-1].lower().replace("z", "s")
+        groups[name, owners[at].tobytes()].append(at)
+    return list(groups.values())

@@ -10,12 +10,15 @@ import polars as pl
 from kgtopic import defaults
 from kgtopic.errors import KgtopicError, counted, listed
 from kgtopic.features.encoders.encoder import Encoder
+from kgtopic.features.graph_summary import GraphSummary
 from kgtopic.features.inputs import Inputs
+from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.labelling.codebook import codebook_labelled
 from kgtopic.labelling.hashtags import hashtag_labelled
 from kgtopic.labelling.hierarchy import label_names
 from kgtopic.learners import LEARNERS
-from kgtopic.learners.learner import Need
+from kgtopic.learners.learner import Need, TrainingSet
+from kgtopic.learners.paper_grid import needs_roots, views_in
 from kgtopic.models.model import Model
 from kgtopic.models.trainer import Trainer, encoder_for
 from kgtopic.posts.epochs import Epoch
@@ -96,7 +99,18 @@ def train(
     if note := postdating_note(snapshot, last_day(table)):
         logger.info("%s", note)
     fitted = trainer.fit(learner)
+    _tell_of_graphs(trainer.training, fitted.classifier.chosen_model)
     return replace(fitted, about=fitted.about | {"codebook": True}) if by_codebook else fitted
+
+
+def _tell_of_graphs(training: TrainingSet, model: str | None) -> None:
+    """Describe the topic graphs that one of the paper's SVMs was weighted by."""
+    if not (model and needs_roots(model)):
+        return
+    for label, topic in training.topics.items():
+        if topic.has_roots:
+            summary = GraphSummary.of(TopicGraph(training.inputs.graph, topic))
+            summary.reaching(training.inputs, label).log([view.facet for view in views_in(model)])
 
 
 def _from_codebook(

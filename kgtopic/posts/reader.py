@@ -181,17 +181,23 @@ class PostReader:
         inside = (batch.filter(epoch.holds(batch["date"])) if epoch else batch for batch in batches)
         return any(batch["labels"].str.contains(r"\w").any() for batch in inside)
 
+    def last_day(self, epoch: Epoch | None = None) -> date | None:
+        """The day of the last post, or of an epoch's last, if any has a date."""
+        inside = (b.filter(epoch.holds(b["date"])) if epoch else b for b in self.batches(["date"]))
+        return max(filter(None, map(last_day, inside)), default=None)
+
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""
-        found = self._columns_found()
+        found = self.columns_found()
         return KgtopicError(
             f"{self.name}: no post has a {field} that can be read"
             + (f" (columns found: {listed(found, 30)})" if found else "")
             + f". If a column holds it, name that with --column {field}=NAME."
         )
 
-    def _columns_found(self) -> list[str]:
-        request = self.request([])
+    def columns_found(self, fields: Sequence[str] = ()) -> list[str]:
+        """The names of the columns, if the first posts can be read with `fields`."""
+        request = self.request(fields)
         next(self._unnumbered(request, Notes(), "Reading"), None)
         return request.header
 

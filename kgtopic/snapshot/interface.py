@@ -61,6 +61,9 @@ class Snapshot(ABC):
     Names and ids are always in a file on this machine. The facts are there too, or on an endpoint.
     """
 
+    # The endpoint that holds its facts, if any does.
+    store: Any = None
+
     def __init__(self, path: Path, name: str | None = None) -> None:
         archive = FORMAT.read(path)
         header, arrays = archive.header, archive.arrays

@@ -38,9 +38,14 @@ class Store(Protocol):
         """The snapshot of a dump."""
 
 
+def is_dump_name(name: str) -> bool:
+    """Whether a dump can have that name."""
+    return bool(_NAME.fullmatch(name))
+
+
 def snapshot_path(name: str) -> Path:
     """Where the snapshot of that name is, or will be."""
-    if not _NAME.fullmatch(name):
+    if not is_dump_name(name):
         raise KgtopicError(
             f"{name!r} cannot name a dump. Use up to 100 letters, digits, '.', '+', '-' and '_', "
             "starting with a letter or a digit."
@@ -62,7 +67,7 @@ def list_snapshots(*, skip_damaged: bool = True) -> dict[str, Header]:
     headers = {}
     for path in sorted(snapshot_folder().glob(f"*{_SUFFIX}")):
         try:
-            if _NAME.fullmatch(path.stem):
+            if is_dump_name(path.stem):
                 headers[path.stem] = FORMAT.header(path)
             else:
                 logger.warning("Passing over %s: rename it without spaces or brackets.", path)
@@ -101,16 +106,27 @@ def remove_snapshot(name: str) -> None:
             shutil.rmtree(triples)
 
 
+def snapshot_dates(store: Store | None) -> dict[str, date]:
+    """The date of each snapshot in a store or, for `None`, on this machine."""
+    if store:
+        return store.dates()
+    headers = list_snapshots(skip_damaged=False)
+    return {name: date.fromisoformat(header["date"]) for name, header in headers.items()}
+
+
 def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapshot:
-    """The snapshot named, or else the newest one dated on or before the last training post."""
+    """The snapshot named, or else the newest one dated on or before the last training post.
+
+    Undated posts take the only snapshot, if there is just one.
+    """
     if isinstance(dump, str | Snapshot):
         return open_snapshot(dump)
-    if dump:
-        dates = dump.dates()
-    else:
-        headers = list_snapshots(skip_damaged=False)
-        dates = {name: date.fromisoformat(header["date"]) for name, header in headers.items()}
+    dates = snapshot_dates(dump)
     loaded = listed(f"{name} ({day})" for name, day in dates.items())
+    if last_day is None and len(dates) == 1:
+        (name,) = dates
+        logger.info("Using the only snapshot, %s of %s.", name, dates[name])
+        return dump.open(name) if dump else open_snapshot(name)
     if last_day is None:
         raise KgtopicError(
             "The posts have no dates to choose a snapshot by. Name one with --dump; "

@@ -29,10 +29,12 @@ def evaluate(
     *,
     train: Epochs,
     test: Epochs = (),
-    dump: Dump = None,
+    dump: "Dump | Sequence[Dump]" = None,
+    refresh: bool = False,
     graph: bool = True,
     protocol: str = defaults.PROTOCOL,
     topics: Topics = None,
+    propose_roots: bool = False,
     models: Sequence[str] | None = None,
     encoder: str | None = defaults.AUTO,
     adapt: bool = False,
@@ -50,7 +52,9 @@ def evaluate(
     balanced samples.
 
     `dump` is by default, for each training epoch, the newest snapshot dated on or before
-    its last post. `disjoint_authors` tests only on authors that no training epoch has, as is the
+    its last post; a list of dumps compares them. `refresh` also tests the models with each test
+    epoch linked to the snapshot of its own date. `propose_roots` takes the topics' roots from each
+    training epoch. `disjoint_authors` tests only on authors that no training epoch has, as is the
     default when a model reads authors. Write the outcome with `write_report`.
 
     >>> outcome = kgtopic.evaluate("posts.csv", train=2010, test=2011, models=["tfidf", "Cls_SFF"])
@@ -70,6 +74,8 @@ def evaluate(
         )
     study_class = PaperProtocol if protocol == "paper" else Comparison
     graph = graph and any(variant.graph for variant in variants)
+    if (refresh or propose_roots) and not graph:
+        raise KgtopicError("--refresh and --propose-roots need a model that reads the graph.")
     runner = Runner(dump=dump, graph=graph, seed=seed, tables=study_class.tables)
 
     reader = PostReader.of(posts)
@@ -88,8 +94,16 @@ def evaluate(
                 table, epochs if rolling and protocol == "all" else trains
             )
             runner.note(note)
-        chosen = runner.graph_for(last_day(epoch.posts_of(table)), f"the training epoch {epoch}")
-        return Transfer(table, epoch, [test for test in later if test.start >= epoch.end], chosen)
+        graphs = runner.graphs_for(last_day(epoch.posts_of(table)), f"the training epoch {epoch}")
+        later = [test for test in later if test.start >= epoch.end]
+        refreshed = {
+            test: runner.refreshed(graphs, last_day(test.posts_of(table)))
+            for test in later
+            if refresh
+        }
+        if refresh and all(g.snapshot is graphs[0].snapshot for g in refreshed.values()):
+            runner.note(f"No test epoch has a newer snapshot than {epoch}, so none is refreshed.")
+        return Transfer(table, epoch, later, graphs, refreshed)
 
     all_labels = reader.with_labels(cells, trains[0])["labels"]
     labels = sorted(all_labels.explode().drop_nulls().unique())
@@ -101,9 +115,8 @@ def evaluate(
     opened = None
     if protocol == "paper":
         studied = matched_topics(described, labels) or {label: Topic(label) for label in labels}
-        study = PaperProtocol(
-            runner, studied, [v.name for v in variants], against_rest=not described
-        )
+        models = [variant.name for variant in variants]
+        study = PaperProtocol(runner, studied, models, propose_roots=propose_roots)
     else:
         # An epoch may lack a topic; one that no post has is a misspelling.
         Constraints.of(matched_topics(described, every_label), every_label)
@@ -119,6 +132,7 @@ def evaluate(
             potentials=read_potentials(topics),
             encoder=opened,
             is_usual=not models,
+            propose_roots=propose_roots,
             same_epoch=trains if same_epoch else [],
         )
     # All snapshots are chosen first, so that a missing one stops the work before it starts.

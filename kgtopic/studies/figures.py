@@ -118,12 +118,59 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A node of a tree, with a count, and the nodes below it."""
+
+    name: str
+    size: int
+    children: Sequence["Branch"] = ()
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The first of `root_count` roots, one node on a line, each with a bar for its size."""
+
+    caption: str
+    roots: Sequence[Branch]
+    root_count: int
+    kind: str = "tree"
+
+    def layout(self) -> list[dict[str, Any]]:
+        """Each node's place in a picture 380 wide, and the height of the node above it."""
+        nodes: list[dict[str, Any]] = []
+        largest = math.log1p(max(root.size for root in self.roots)) or 1
+        for root in self.roots:
+            top = 12 + 16 * len(nodes)
+            for level, node in [(0, root), *((1, child) for child in root.children)]:
+                name, room = node.name.replace("_", " "), 40 - 3 * level
+                nodes.append(
+                    {
+                        "name": name,
+                        "label": name if len(name) <= room else f"{name[: room - 1]}…",
+                        "size": f"{node.size:,}",
+                        "bar": round(70 * math.log1p(node.size) / largest, 1),
+                        "x": 20 + 18 * level,
+                        "y": 12 + 16 * len(nodes),
+                        "from": top if level else 0,
+                    }
+                )
+        return nodes
+
+
+Figure = Table | Chart | Tree
+
+
+@dataclass(frozen=True)
 class Section:
-    """A heading, a few words on how to read it, and figures."""
+    """A heading, a few words on how to read it, and figures.
+
+    The command prints the first table of the first section, and of any that `is_printed`.
+    """
 
     title: str
     text: str
-    figures: Sequence[Table | Chart] = field(default_factory=list)
+    figures: Sequence[Figure] = field(default_factory=list)
+    is_printed: bool = False
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from kgtopic.studies.figures import Cell, Chart, Section, Series, Table
+from kgtopic.studies.figures import Cell, Chart, Figure, Section, Series, Table
 from kgtopic.studies.runner import Row
 
 Tables = Mapping[str, pl.DataFrame]
@@ -16,6 +16,15 @@ def groups(table: pl.DataFrame, *by: str) -> Iterator[tuple[Any, pl.DataFrame]]:
     if not table.is_empty():
         for keys, part in table.group_by(by, maintain_order=True):
             yield keys[0] if len(by) == 1 else keys, part
+
+
+def main_rows(table: pl.DataFrame) -> pl.DataFrame:
+    """The rows of each training epoch's main graph, which come first, where dumps are compared."""
+    if "graph" not in table:
+        return table
+    return table.filter(
+        pl.col(name) == pl.col(name).first().over("train") for name in ("snapshot", "graph")
+    )
 
 
 def grid(
@@ -30,7 +39,7 @@ def grid(
     cells = {(row[rows], row[columns]): cell(row) for row in table.iter_rows(named=True)}
     down, across = (table[name].unique(maintain_order=True).to_list() for name in (rows, columns))
     body = [[str(name), *(cells.get((name, column), "") for column in across)] for name in down]
-    return Table(caption, [rows, *map(str, across)], body, **options)
+    return Table(caption, [rows.replace("_", " "), *map(str, across)], body, **options)
 
 
 def listing(caption: str, table: pl.DataFrame, formats: Mapping[str, str], **options: Any) -> Table:
@@ -76,28 +85,27 @@ def with_interval(row: Row, name: str, *, brief: bool = False) -> Cell:
     """A score and its 95% interval, which `brief` makes a remark; in bold if the row `is_best`."""
     score, ends = f"{row[name]:.3f}", f"{row[f'{name}_low']:.2f}–{row[f'{name}_high']:.2f}"
     text = score if brief else f"{score} ({ends})"
+    text += " (small graph)" * bool(row.get("small_graph"))
     return Cell(text, remark=ends * brief, is_best=bool(row.get("is_best")))
 
 
 def coverage_section(tables: Tables) -> Section:
     """Link coverage by epoch."""
-    figures: list[Table | Chart] = []
-    for train, part in groups(tables["coverage"], "train"):
+    figures: list[Figure] = []
+    for (train, snapshot), part in groups(tables["coverage"], "train", "snapshot"):
         series = [
             Series("posts with an entity", part["linked"].to_list()),
             Series("links to entities new since training", part["new_entities"].to_list()),
         ]
         figures.append(
             Chart(
-                f"Trained on {train}, snapshot {part['snapshot'][0]}",
-                part["epoch"].to_list(),
-                series,
-                "share",
+                f"Trained on {train}, snapshot {snapshot}", part["epoch"].to_list(), series, "share"
             )
         )
     if figures:
         formats = {
             "train": "",
+            "snapshot": "",
             "epoch": "",
             "posts": ",",
             "linked": ".1%",

@@ -37,9 +37,13 @@ _PAGES = {
     "paper": _Page(
         "Cross-epoch evaluation, paper protocol",
         paper.sections,
-        "results coverage features top_features",
+        "results coverage features top_features topic_graphs topic_roots",
     ),
-    "comparison": _Page("Cross-epoch evaluation", comparison.sections, "results summary coverage"),
+    "comparison": _Page(
+        "Cross-epoch evaluation",
+        comparison.sections,
+        "results summary coverage topic_graphs topic_roots",
+    ),
     "longitudinal": _Page(
         "Longitudinal study",
         longitudinal.sections,
@@ -62,9 +66,13 @@ def sections_of(outcome: Outcome) -> list[Section]:
     return [s for s in _PAGES[outcome.kind].sections(outcome.tables) if s.figures]
 
 
-def summary_of(outcome: Outcome) -> Table:
-    """The table that the report opens with."""
-    return next(figure for figure in sections_of(outcome)[0].figures if isinstance(figure, Table))
+def printed_tables(outcome: Outcome) -> list[Table]:
+    """The table that the report opens with, and any others that a terminal should show."""
+    return [
+        next(figure for figure in section.figures if isinstance(figure, Table))
+        for at, section in enumerate(sections_of(outcome))
+        if section.is_printed or not at
+    ]
 
 
 def write_report(outcome: Outcome, output: str | os.PathLike[str]) -> Path:

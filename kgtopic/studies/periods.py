@@ -16,12 +16,22 @@ Epochs = str | int | Sequence[str | int]
 
 @dataclass(frozen=True)
 class Transfer:
-    """A training epoch, the snapshot that goes with it, and the later epochs to test on."""
+    """A training epoch, and the later epochs to test on.
+
+    Models are trained with each of `graphs`. Those of the first, the main one, are also tested with
+    the `refreshed` graph of a test epoch.
+    """
 
     posts: pl.DataFrame
     train: Epoch
     tests: list[Epoch]
-    graph: Graph
+    graphs: list[Graph]
+    refreshed: dict[Epoch, Graph]
+
+    def tests_of(self, graph: Graph) -> list[tuple[Epoch, Graph]]:
+        """Each test of the models that were trained with a graph."""
+        refreshed = self.refreshed.items() if graph is self.graphs[0] else []
+        return [*((epoch, graph) for epoch in self.tests), *refreshed]
 
 
 def parse_epochs(train: Epochs, test: Epochs) -> tuple[list[Epoch], list[Epoch]]:

@@ -1,6 +1,6 @@
 """What all studies do alike: choose snapshots, and gather rows and notes into an outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -11,10 +11,20 @@ from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.models.pipeline import Pipeline
 from kgtopic.snapshot.interface import Snapshot
-from kgtopic.snapshot.store import WITHOUT_GRAPH, Dump, postdating_note, snapshot_for
+from kgtopic.snapshot.store import (
+    WITHOUT_GRAPH,
+    Dump,
+    open_snapshot,
+    postdating_note,
+    snapshot_dates,
+    snapshot_for,
+)
 from kgtopic.studies.outcome import Outcome
 
 Row = dict[str, Any]
+# What a snapshot is to some training posts: older than the newest that does not postdate them,
+# that one, or later; or that of a test epoch's own date, which the models were not trained with.
+STALE, FITTING, LATER, REFRESHED = "stale", "fitting", "later", "refreshed"
 
 
 @dataclass(frozen=True)
@@ -24,13 +34,20 @@ class Graph:
     snapshot: Snapshot | None
     columns: Row
 
+    def tested_with(self, snapshot: Snapshot) -> "Graph":
+        """For the same models, on posts that are linked to another snapshot."""
+        return Graph(snapshot, self.columns | {"graph": REFRESHED, "test_snapshot": snapshot.name})
+
 
 class Runner:
     """One run of a study. Its `tables` are in the outcome even if they stay empty."""
 
-    def __init__(self, *, dump: Dump, graph: bool, seed: int, tables: Iterable[str] = ()) -> None:
+    def __init__(
+        self, *, dump: "Dump | Sequence[Dump]", graph: bool, seed: int, tables: Iterable[str] = ()
+    ) -> None:
         self.seed = seed
-        self._dump, self._graph = dump, graph
+        self._dumps: list[Any] = list(dump) or [None] if isinstance(dump, list | tuple) else [dump]
+        self._graph = graph
         self._parts: dict[str, list[pl.DataFrame]] = {name: [] for name in tables}
         self._notes: dict[str, None] = {}
         self._snapshots: dict[str, None] = {}
@@ -46,9 +63,47 @@ class Runner:
 
     def graph_for(self, last_day: date | None, training: str = "the training posts") -> Graph:
         """Choose the snapshot for training posts, and note if it is later than they are."""
+        return self._graph_of(self._dumps[0], last_day, training)
+
+    def graphs_for(self, last_day: Any, training: str) -> list[Graph]:
+        """A graph for each dump, with its role. The first fits best, and the rest are by date."""
+        graphs = [self._graph_of(dump, last_day, training) for dump in self._dumps]
+        by_name = {
+            graph.snapshot.name: (graph.snapshot, graph) for graph in graphs if graph.snapshot
+        }
+        if not by_name:
+            return graphs[:1]
+        dated = sorted(by_name.values(), key=lambda pair: (pair[0].date, pair[0].name))
+        main = max(sum(snapshot.date <= last_day for snapshot, _ in dated) - 1, 0)
+        graphs = []
+        for at, (snapshot, graph) in enumerate(dated):
+            role = LATER if snapshot.date > last_day else FITTING if at == main else STALE
+            columns = graph.columns | {"graph": role, "test_snapshot": snapshot.name}
+            graphs.insert(0 if at == main else at, Graph(snapshot, columns))
+        return graphs
+
+    def refreshed(self, graphs: Sequence[Graph], last_day: Any) -> Graph:
+        """The first of the graphs, tested with the snapshot of a later day.
+
+        That is one of them if several dumps were named, and else any in the same place.
+        """
+        named = [graph.snapshot for graph in graphs if graph.snapshot]
+        store = named[0].store
+        dates = {s.name: s.date for s in named} if len(named) > 1 else snapshot_dates(store)
+        _, name = max(
+            ((day, name) for name, day in dates.items() if named[0].date < day <= last_day),
+            default=(None, named[0].name),
+        )
+        snapshot = next((s for s in named if s.name == name), None) or (
+            store.open(name) if store else open_snapshot(name)
+        )
+        self._snapshots[f"{snapshot.name} ({snapshot.date})"] = None
+        return graphs[0].tested_with(snapshot)
+
+    def _graph_of(self, dump: Dump, last_day: date | None, training: str) -> Graph:
         snapshot = None
         if self._graph:
-            snapshot = snapshot_for(self._dump, last_day, WITHOUT_GRAPH)
+            snapshot = snapshot_for(dump, last_day, WITHOUT_GRAPH)
             self._snapshots[f"{snapshot.name} ({snapshot.date})"] = None
         if note := postdating_note(snapshot, last_day, training):
             self.note(note)
@@ -74,7 +129,7 @@ class Runner:
     def table(self, name: str) -> pl.DataFrame:
         """The rows so far."""
         parts = self._parts.get(name)
-        return pl.concat(parts, how="vertical_relaxed") if parts else pl.DataFrame()
+        return pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
 
     def require_results(self, failure: str) -> None:
         """Stop, with the notes as the reason, if nothing was scored."""

@@ -209,3 +209,14 @@ def test_repeats_keep_the_labelled_copy_and_posts_without_words_differ():
     texts = ["big storm", "Big storm!", "http://t.example/a", "http://t.example/b", "🌧", "🔥", "🔥"]
     posts = pl.DataFrame({"text": texts, "labels": [None, *[["a"]] * 6]})
     assert without_repeats(posts)["text"].to_list() == texts[1:-1]
+
+
+def test_explain_gives_one_row_to_a_class_that_two_vocabularies_name(own_home, posts):
+    write_dump(Path("dump"), 2010)
+    same = "<http://www.w3.org/2002/07/owl#equivalentClass> <http://schema.org/Volcano> .\n"
+    Path("dump/more.nt").write_text(f"<http://dbpedia.org/ontology/Volcano> {same}")
+    snapshot = kgtopic.load_dump("twice", "dump", date="2010-01-01")
+    assert "schema.org/Volcano" in str(kgtopic.meta_graph(snapshot, "Azhura (volcano)"))
+    model = kgtopic.train(posts, epoch=2010, model="Cls_SFF")
+    features = model.explain("Worried about Azhura")["feature"].tolist()
+    assert [name for name in features if name.endswith(":Volcano")] == ["dbo:Volcano"]

@@ -91,3 +91,14 @@ def test_many_threads_log_in_at_once(monkeypatch):
 
     with serving(respond) as address, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(Endpoint(address).size, ["urn:x"] * 8)) == [3] * 8
+
+
+def test_a_graph_that_cannot_be_counted_in_time_is_not_exported():
+    def respond(request):
+        if "COUNT" in request.body:
+            request.send(200, RESULTS, CSV | {"X-SQL-State": "S1TAT"})
+        else:
+            request.send(200, b"graph,name,date,pushed\r\n", CSV)
+
+    with serving(respond) as address, pytest.raises(KgtopicError, match=r"rule out.*dump fetch"):
+        Endpoint(address, named_graph="urn:public").open("3.9")

@@ -4,21 +4,23 @@ import io
 import json
 import pickle
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import rdflib
 import servers
-from helpers import need
+from helpers import need, serving
 from oracle import BROADER, COMMENT, LABEL, ONT, REDIRECT, C, Graph, R, as_in_3_7, labelled
 
 import kgtopic
 from kgtopic import Endpoint, KgtopicError, load_query
-from kgtopic.snapshot.endpoint import pushing
+from kgtopic.snapshot.endpoint import export, pushing
 from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX, PASSWORD, USER
 from kgtopic.snapshot.endpoint.queries import query_names
 from kgtopic.snapshot.endpoint.serverless import answer_locally
+from kgtopic.text.tokens import text_keys
 
 GRAPH, OLDER = Graph.random(3), Graph.random(4)
 ENTITIES = sorted(GRAPH.entities())
@@ -343,3 +345,101 @@ def test_an_iri_that_spells_a_forbidden_character_is_pushed_escaped(endpoint, tm
     assert pushing.push_dump(snapshot, own) == 3
     rows = own.table(load_query("dump-triples").bind(predicate=ONT + "site"), "urn:test:odd")
     assert rows["object"].to_list() == ["http://example.org/a%20b%22c%3E%7C"]
+
+
+@pytest.fixture(params=["oxigraph", "virtuoso", "fuseki"])
+def run_own(request, embedded, started, cli):
+    """Runs the text of a query, from a file, on one engine."""
+    remote = [] if request.param == "oxigraph" else ["--endpoint", started(request.param).address]
+
+    def run(text, *more):
+        Path("own.rq").write_text(text)
+        return cli("sparql", "run", "own.rq", "--dump", "random", *remote, *more)
+
+    return run
+
+
+def test_a_users_query_of_any_form_runs(run_own):
+    labels = {(s, p) for s, p, _ in GRAPH.triples if p == LABEL}
+    rows = run_own("# from the graph\nselect distinct ?s { ?s rdfs:label ?o }")[1]
+    assert set(pd.read_csv(io.StringIO(rows))["s"]) == {s for s, _ in labels}
+    ask = "ASK { VALUES ?e { dbr:Nothing } ?e rdfs:label ?o }"
+    assert run_own(ask)[1] == "false\n"
+    assert run_own(ask, "--bind", f"e={ENTITIES[0]}")[1] == "true\n"
+    made = rdflib.Graph().parse(
+        data=run_own("CONSTRUCT WHERE { ?s rdfs:label ?o }")[1], format="ttl"
+    )
+    assert {(str(s), str(p)) for s, p, _ in made} == labels
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DELETE WHERE { ?s ?p ?o }",
+        "SELECT * { ?s ?p ?o } ; CLEAR ALL",
+        "SELECT (bif:exec('checkpoint') AS ?x) {}",
+        "PREFIX a: <sql:> SELECT * { FILTER (a:rdf_loader_run()) }",
+        "SELECT * { SERVICE <urn:elsewhere> { ?s ?p ?o } }",
+        "",
+    ],
+)
+def test_nothing_but_a_read_is_sent(cli, text):
+    Path("own.rq").write_text(text)
+    requests = []
+    with serving(requests.append) as address:
+        status, _, messages = cli("sparql", "run", "own.rq", "--endpoint", address)
+    assert (status, requests, messages.startswith("error: own.rq")) == (1, [], True)
+
+
+def test_a_pushed_graph_keeps_its_anchor_counts_and_is_not_exported(endpoint, monkeypatch):
+    anchor = "<{}{}> <" + ONT + 'wikiPageWikiLinkText> "Big Town"@en .\n'
+    Path("all.nt").write_text(
+        labelled("Rome", "Paris") + anchor.format(R, "Rome") * 9 + anchor.format(R, "Paris")
+    )
+    local = kgtopic.load_dump("counted", "all.nt", date="2032-01-01")
+    own = Endpoint(endpoint.address, named_graph="urn:test:counted")
+    pushing.push_dump(local, own)
+
+    def shares(snapshot):
+        return snapshot.names.candidates(text_keys(["Big Town"])).anchor_share.tolist()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(export, "export_graph", lambda *_: pytest.fail("exported"))
+        assert shares(own.open("counted")) == shares(local)
+    assert max(shares(local)) > 0.6
+    fill(endpoint, "urn:test:counted", labelled("Oslo"))
+    assert own.open("counted").counts["entities"] == 3
+
+
+def test_a_public_endpoints_limits_are_told_before_an_export(cli, tmp_path, monkeypatch):
+    """A Virtuoso with dbpedia.org's limits, and a graph that is large beside `MAX_PAGES`."""
+    need(servers.why_no_virtuoso())
+    monkeypatch.setattr(export, "MAX_PAGES", 2)
+    with servers.virtuoso(tmp_path, most_rows=10_000, most_seconds=120) as server:
+        with monkeypatch.context() as patch:
+            patch.setenv(USER, "dba")
+            patch.setenv(PASSWORD, "dba")
+            fill(
+                Endpoint(server.address),
+                "urn:public",
+                labelled(*map("Page_{}".format, range(25_000))),
+            )
+        monkeypatch.delenv(USER, raising=False)
+        remote = ["--endpoint", server.address]
+        for graph in ([], ["--named-graph", "urn:public"]):
+            status, _, messages = cli("weights", "--topic", "War", "--dump", "3.9", *remote, *graph)
+            assert status == 1
+            assert "sparql run QUERY --endpoint URL" in messages and "dump fetch" in messages
+        assert "25,000 triples, and it gives 10,000 rows" in messages
+
+        query = 'SELECT ?s { ?s rdfs:label ?o FILTER (STRSTARTS(?o, "Page")) }'
+        for ending, status, lines in (
+            ("", 0, 25_001),
+            ("LIMIT 10000", 0, 10_001),
+            ("LIMIT 10001", 1, 0),
+        ):
+            monkeypatch.setattr(
+                "sys.stdin", io.TextIOWrapper(io.BytesIO(f"{query} {ending}".encode()))
+            )
+            done = cli("sparql", "run", "-", *remote)
+            assert (done[0], done[1].count("\n")) == (status, lines)

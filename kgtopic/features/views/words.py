@@ -1,5 +1,7 @@
 """The views of words: Porter stems, without links, punctuation, numbers and stop words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import Stemmer
 
@@ -8,7 +10,7 @@ from kgtopic.features.counts import Counts
 from kgtopic.features.inputs import Inputs, View
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.text.stop_words import is_stop_word
-from kgtopic.text.tokens import Tokens, text_keys
+from kgtopic.text.tokens import Tokens, text_keys, tokenise
 
 
 class BagOfWords(View):
@@ -53,7 +55,7 @@ WORDS, SPLIT_WORDS, SPELLINGS = BagOfWords("BoW"), SplitWords("split-words"), Sp
 
 def word_counts(tokens: Tokens, *, with_tags: bool = True) -> Counts:
     """Count the stems in each text, with or without its hashtags and handles."""
-    is_word = ~tokens.is_number & ~is_stop_word(tokens.key) & (np.diff(tokens.letter_offsets) > 1)
+    is_word = _is_word(tokens)
     words = np.flatnonzero(is_word if with_tags else is_word & (tokens.sigil == 0))
     number, stems = _stems(tokens, words)
     return Counts.of_occurrences(
@@ -65,6 +67,21 @@ def stem_keys(tokens: Tokens) -> np.ndarray:
     """The key of each token's stem."""
     number, stems = _stems(tokens, np.arange(len(tokens)))
     return text_keys(stems)[number]
+
+
+def stems_of(texts: Sequence[str]) -> list[list[str]]:
+    """The stems of each text, in order, numbers among them."""
+    tokens = tokenise(texts)
+    words = np.flatnonzero(_is_word(tokens) | tokens.is_number)
+    number, stems = _stems(tokens, words)
+    found: list[list[str]] = [[] for _ in texts]
+    for text, stem in zip(tokens.text[words].tolist(), number.tolist(), strict=True):
+        found[text].append(stems[stem])
+    return found
+
+
+def _is_word(tokens: Tokens) -> np.ndarray:
+    return ~tokens.is_number & ~is_stop_word(tokens.key) & (np.diff(tokens.letter_offsets) > 1)
 
 
 def _stems(tokens: Tokens, chosen: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -4,6 +4,7 @@ import ast
 import io
 import json
 import os
+import re
 import threading
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 
 import polars as pl
-from SPARQLWrapper import CSV, JSON, POST, SELECT, SPARQLWrapper
+from SPARQLWrapper import CSV, JSON, POST, SELECT, TURTLE, SPARQLWrapper
 from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from kgtopic.errors import KgtopicError
@@ -28,7 +29,13 @@ GRAPH_PREFIX = "urn:kgtopic:dump:"
 USER, PASSWORD = "KGTOPIC_ENDPOINT_USER", "KGTOPIC_ENDPOINT_PASSWORD"
 PAGE_ROWS = 200_000
 TIMEOUT_SECONDS = 900
-_MEDIA_TYPES = {CSV: "text/csv", JSON: "application/sparql-results+json"}
+_MEDIA_TYPES = {CSV: "text/csv", JSON: "application/sparql-results+json", TURTLE: "text/turtle"}
+_PROLOGUE = re.compile(r"(?i)(?:\s|#.*|PREFIX[^<]*<[^>]*>|BASE\s*<[^>]*>)*")
+_OWN_SLICE = re.compile(r"(?i)(?:\b(?:LIMIT\s+(\d+)|OFFSET\s+\d+)\s*)++(?:#.*\s*)*+\Z")
+
+
+class OutOfTimeError(KgtopicError):
+    """A query passed the server's time limit."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ class Connection:
         return self.named_graph or GRAPH_PREFIX + dump
 
     def pushed(self) -> list[dict[str, str]]:
-        """The `graph`, `name`, `date` and time `pushed` of each dump; no time if unfinished."""
+        """The rows of the query `dump-list`. An unfinished push has no time `pushed`."""
         return self.table(load_query("dump-list")).to_dicts()
 
     def size(self, graph: str) -> int:
@@ -87,6 +94,24 @@ class Connection:
         ]
         return Answer(terms.columns, solutions)
 
+    def document(self, query: Query, graph: str | None = None) -> bytes:
+        """The answer to an ASK as JSON, or to a CONSTRUCT or DESCRIBE as Turtle."""
+
+        def ask() -> bytes:
+            syntax = JSON if query.form == "ASK" else TURTLE
+            body, headers = self._received(query.text, graph, syntax)
+            if headers.get_content_type() == "text/html":
+                raise ConnectionError("HTTP 200 with text/html in place of SPARQL results")
+            if "X-SPARQL-MaxRows" in headers:
+                raise self._cut_short(query, int(headers["X-SPARQL-MaxRows"]))
+            return body
+
+        return self._retried(ask, self.address)
+
+    def page(self, query: Query, graph: str | None, offset: int, syntax: str = CSV) -> pl.DataFrame:
+        """As many solutions from an offset on as the server gives at a time."""
+        return self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {offset}", graph, syntax)[0]
+
     def table(self, query: Query, graph: str | None = None) -> pl.DataFrame:
         """Every solution as plain text, which servers write several times faster than terms."""
         return self._whole(query, graph, CSV)
@@ -101,7 +126,7 @@ class Connection:
         """
         hashes, done = [pl.Series(dtype=pl.UInt64)], 0
         while done < rows:
-            page, _ = self._ask(f"{query.text}\nLIMIT {PAGE_ROWS} OFFSET {done}", graph, syntax)
+            page = self.page(query, graph, done, syntax)
             if page.is_empty():
                 break
             hashes.append(page.hash_rows())
@@ -112,8 +137,8 @@ class Connection:
         if found != rows:
             raise KgtopicError(
                 f"{self} gave {found:,} of the {rows:,} rows of the query {query.name}. If the "
-                "graph is not being changed, raise the server's row limit (Virtuoso: "
-                "ResultSetMaxRows)."
+                "graph is not being changed, ask for DISTINCT rows, or raise the server's row "
+                "limit (Virtuoso: ResultSetMaxRows)."
             )
 
     def send(self, address: str, body: bytes, content_type: str) -> bytes:
@@ -166,33 +191,47 @@ class Connection:
 
     def _whole(self, query: Query, graph: str | None, syntax: str) -> pl.DataFrame:
         first, is_cut = self._ask(query.text, graph, syntax)
-        if not is_cut:
+        own_slice = is_cut and _OWN_SLICE.search(query.text)
+        if not is_cut or (own_slice and own_slice[1] and int(own_slice[1]) <= len(first)):
             return first
-        prologue, _, select = query.text.partition("\nSELECT")
+        if own_slice:
+            raise self._cut_short(query, len(first))
+        end = cast(re.Match[str], _PROLOGUE.match(query.text)).end()
+        prologue, select = query.text[:end], query.text[end:]
         counted, _ = self._ask(
-            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ SELECT{select} }} }}", graph, CSV
+            f"{prologue}\nSELECT (COUNT(*) AS ?rows) WHERE {{ {{ {select}\n}} }}", graph, CSV
         )
         return pl.concat(self.pages(query, graph, int(counted.item()), syntax))
+
+    def _cut_short(self, query: Query, rows: int) -> KgtopicError:
+        return KgtopicError(
+            f"{self} gives at most {rows:,} rows, and {query.name} has more. Take them in parts, "
+            f"with LIMIT {rows} and an OFFSET."
+        )
+
+    def _received(self, text: str, graph: str | None, syntax: str) -> tuple[bytes, Any]:
+        with self._response(text, graph, syntax) as response:
+            body, headers = response.read(), response.headers
+        is_partial = response.status == 206 and "X-SPARQL-MaxRows" not in headers
+        if is_partial or "X-SQL-State" in headers:
+            state = headers.get("X-SQL-State", f"HTTP {response.status}")
+            raise OutOfTimeError(
+                f"{self} ran out of time and gave only part of an answer ({state}). "
+                "Ask for less or, if the server is yours, raise its query time limit."
+            )
+        return body, headers
 
     def _ask(self, text: str, graph: str | None, syntax: str) -> tuple[pl.DataFrame, bool]:
         """The solutions that the server gives, and whether it left further ones out."""
 
         def ask() -> tuple[pl.DataFrame, bool]:
-            with self._response(text, graph, syntax) as response:
-                body, headers = response.read(), response.headers
+            body, headers = self._received(text, graph, syntax)
             is_cut = "X-SPARQL-MaxRows" in headers
-            if (response.status == 206 and not is_cut) or "X-SQL-State" in headers:
-                state = headers.get("X-SQL-State", f"HTTP {response.status}")
-                raise KgtopicError(
-                    f"{self} ran out of time and gave only part of an answer ({state}). "
-                    "Raise its query time limit."
-                )
             try:
                 return _solutions(body, headers.get_content_type(), syntax), is_cut
             except (ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
                 raise ConnectionError(
-                    f"HTTP {response.status} with {headers.get_content_type()} in place of SPARQL "
-                    "results"
+                    f"HTTP 200 with {headers.get_content_type()} in place of SPARQL results"
                 ) from error
 
         return self._retried(ask, self.address)
@@ -206,7 +245,10 @@ class Connection:
             problem = str(getattr(error, "reason", error))
         secret = os.environ.get(PASSWORD)
         problem = problem.replace(secret, "***") if secret else problem
-        raise KgtopicError(f"{address.partition('?')[0]} failed: {problem}")
+        # Virtuoso stops a query that runs too long, or that it expects to.
+        is_slow = re.search(r"(?i)timed out|time-?out|estimated execution time", problem)
+        failure = OutOfTimeError if is_slow else KgtopicError
+        raise failure(f"{address.partition('?')[0]} failed: {problem}")
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -15,8 +15,12 @@ from kgtopic.parallel import in_threads
 from kgtopic.snapshot.builder.facts import role_of
 from kgtopic.snapshot.builder.loading import NoLabelsError, compile_dump
 from kgtopic.snapshot.endpoint.connection import Connection
-from kgtopic.snapshot.endpoint.queries import load_query
+from kgtopic.snapshot.endpoint.limits import hopeless
+from kgtopic.snapshot.endpoint.queries import Query, load_query
 from kgtopic.sources.canonical import canonical_iris
+
+# Each page takes longer than the last, so more than this take days.
+MAX_PAGES = 2500
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,9 @@ class Export:
     spells_twice: bool
 
 
-def export_graph(endpoint: Connection, graph: str, folder: Path) -> Export:
-    """Read every triple that a snapshot uses, a predicate at a time."""
-    counted = endpoint.table(load_query("dump-predicates"), graph)
-    sizes = {
-        predicate: int(size)
-        for predicate, size in sorted(counted.iter_rows())
-        if role_of(predicate) != "ignored"
-    }
+def export_graph(endpoint: Connection, graph: str, size: int, folder: Path) -> Export:
+    """Read every triple that a snapshot uses, a predicate at a time. The graph has `size`."""
+    sizes = _planned(endpoint, graph, size)
     seen = [pl.Series(dtype=pl.String)]
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
 
@@ -84,6 +83,28 @@ def export_graph(endpoint: Connection, graph: str, folder: Path) -> Export:
         spellings.filter(pl.col("iri") != pl.col("spelled")),
         spellings["iri"].n_unique() < len(spellings),
     )
+
+
+def _planned(endpoint: Connection, graph: str, size: int) -> dict[str, int]:
+    """The triples of each predicate to export, if the server's limits let the export finish."""
+    everything = Query("all triples", "SELECT ?subject WHERE { ?subject ?predicate ?object }")
+    at_once = len(endpoint.page(everything, graph, 0))
+    if size > MAX_PAGES * at_once:
+        raise hopeless(
+            endpoint, f"<{graph}> has {size:,} triples, and it gives {at_once:,} rows at a time"
+        )
+    counted = endpoint.table(load_query("dump-predicates"), graph)
+    sizes = {
+        predicate: int(size)
+        for predicate, size in sorted(counted.iter_rows())
+        if role_of(predicate) != "ignored"
+    }
+    largest = max(sizes, key=sizes.__getitem__, default="")
+    if sizes.get(largest, 0) > at_once:
+        # The last page is the slowest, so it is tried first.
+        query = load_query("dump-triples").bind(predicate=URIRef(largest))
+        endpoint.page(query, graph, sizes[largest] - 1)
+    return sizes
 
 
 def _triples(page: pl.DataFrame, predicate: str) -> pl.DataFrame:

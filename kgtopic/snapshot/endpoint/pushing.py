@@ -1,12 +1,14 @@
 """`dump push`: loading a snapshot's dump into Virtuoso or Fuseki, and checking that all arrived."""
 
 import gzip
+import hashlib
 import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
@@ -71,14 +73,25 @@ def push_dump(snapshot: Snapshot, endpoint: Connection, bulk: BulkFolder | None 
         _update(endpoint, _forgetting(graph))
         raise
     _update(endpoint, _forgetting(graph))
-    _update(endpoint, record_update(graph, snapshot))
+    source = sources_digest(snapshot.sources)
+    _update(endpoint, record_update(graph, snapshot, source=source, extent=str(found)))
     return found
 
 
-def record_update(graph: str, snapshot: Snapshot) -> str:
+def record_update(graph: str, snapshot: Snapshot, **more: str) -> str:
     """The update that records which dump a graph holds."""
-    now = datetime.now(UTC).isoformat()
-    return _recording(graph, identifier=snapshot.name, date=str(snapshot.date), modified=now)
+    return _recording(
+        graph,
+        identifier=snapshot.name,
+        date=str(snapshot.date),
+        modified=datetime.now(UTC).isoformat(),
+        **more,
+    )
+
+
+def sources_digest(sources: list[dict[str, Any]]) -> str:
+    """A digest of a snapshot's source files, wherever they lay."""
+    return hashlib.sha256(" ".join(sorted(s["sha256"] for s in sources)).encode()).hexdigest()
 
 
 def _forgetting(graph: str, predicate: str = "?p") -> str:

@@ -21,6 +21,7 @@ class Query:
     name: str
     source: str
     bound: tuple[tuple[str, str], ...] = ()
+    form: str = "SELECT"
 
     @property
     def purpose(self) -> str:
@@ -31,9 +32,13 @@ class Query:
     def parameters(self) -> list[str]:
         """The variables that can be bound."""
         described = self.source.partition("# Parameters")[2].partition("# Columns")[0]
-        return [
-            name for name in dict.fromkeys(_VALUES.findall(self.source)) if f"?{name}" in described
-        ]
+        names = dict.fromkeys(_VALUES.findall(self.source))
+        return [name for name in names if f"?{name}" in described or not described]
+
+    @property
+    def names_graphs(self) -> bool:
+        """Whether it says itself which graphs it reads."""
+        return bool(re.search(r"(?im)^(?!\s*#).*\b(GRAPH|FROM( NAMED)?)\s*[?$<]", self.text))
 
     @property
     def text(self) -> str:

@@ -11,7 +11,7 @@ from datetime import date
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -23,13 +23,18 @@ from kgtopic.arrays import distinct, offsets_of
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import whole_file
 from kgtopic.snapshot.embedded import EmbeddedSnapshot
-from kgtopic.snapshot.endpoint.connection import Connection
+from kgtopic.snapshot.endpoint.connection import Connection, OutOfTimeError
+from kgtopic.snapshot.endpoint.limits import ON_A_PUBLIC_ENDPOINT, hopeless
+from kgtopic.snapshot.endpoint.pushing import sources_digest
 from kgtopic.snapshot.endpoint.queries import load_query
 from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.interface import FORMAT, LONGEST_DESCRIPTION, Facet, Roots, Snapshot
-from kgtopic.snapshot.store import snapshot_path
+from kgtopic.snapshot.store import list_snapshots, snapshot_path
 from kgtopic.sources.catalogue import release_date
 from kgtopic.sources.iris import canonical, full
+
+if TYPE_CHECKING:
+    from kgtopic.snapshot.endpoint.export import Export
 
 logger = logging.getLogger(__name__)
 
@@ -65,12 +70,12 @@ class EndpointSnapshot(Snapshot):
 
     def __init__(self, folder: Path, name: str, endpoint: Connection, graph: str) -> None:
         super().__init__(folder / "names.snapshot", name)
-        self._folder, self._endpoint, self._graph = folder, endpoint, graph
+        self._folder, self.store, self._graph = folder, endpoint, graph
         self._spellings = pl.read_parquet(folder / "spellings.parquet")
         self._known: dict[str, dict[int, list[int]]] = defaultdict(dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, (self._endpoint.address, self._endpoint.named_graph, self.name)
+        return _reopened, (self.store.address, self.store.named_graph, self.name)
 
     def _facts(self, facet: Facet, entities: np.ndarray) -> csr_array:
         query, column = _FEATURE_QUERIES[facet]
@@ -190,7 +195,7 @@ class EndpointSnapshot(Snapshot):
         path = self._folder / "answers" / f"{_digest(query.text)}.json.gz"
         if path.exists():
             return json.loads(gzip.decompress(path.read_bytes()))
-        rows = self._endpoint.table(query, self._graph).to_dicts()
+        rows = self.store.table(query, self._graph).to_dicts()
         with whole_file(path) as file:
             file.write(gzip.compress(json.dumps(rows).encode(), 1))
         return rows
@@ -208,17 +213,30 @@ def checked_graph(endpoint: Connection, name: str) -> tuple[str, int, dict[str, 
         )
     size = endpoint.size(graph) if record or endpoint.named_graph else 0
     if not size:
+        public = "" if pushed else f" {ON_A_PUBLIC_ENDPOINT}"
         raise KgtopicError(
             f"{endpoint} has no graph <{graph}> for the dump {name} (pushed: "
             f"{listed(row['name'] for row in pushed)}). "
             f"Run `kgtopic dump push {name} --endpoint URL`, "
-            "or name a graph of your own with --named-graph."
+            f"or name a graph of your own with --named-graph.{public}"
         )
     return graph, size, record
 
 
 def open_on_endpoint(endpoint: Connection, name: str) -> Snapshot:
-    """Open a dump, first exporting its name index if the graph is new or has changed."""
+    """Open a dump, first making its name index if the graph is new or has changed."""
+    try:
+        folder, graph = _indexed(endpoint, name)
+    except OutOfTimeError as error:
+        raise hopeless(endpoint, "a query over the whole graph ran out of time") from error
+    whole = folder / "whole.snapshot"
+    if whole.exists():
+        return EmbeddedSnapshot(whole, name)
+    return EndpointSnapshot(folder, name, endpoint, graph)
+
+
+def _indexed(endpoint: Connection, name: str) -> tuple[Path, str]:
+    """The folder of a dump's name index, and its graph."""
     graph, size, record = checked_graph(endpoint, name)
     versions = snapshot_folder() / "endpoints" / _digest(endpoint.address, graph, name)
     folder = versions / _digest(str(size), record.get("pushed", ""))
@@ -227,22 +245,31 @@ def open_on_endpoint(endpoint: Connection, name: str) -> Snapshot:
         if not any(folder.glob("*.snapshot")):
             shutil.rmtree(versions)
             folder.mkdir(parents=True)
-            _export(endpoint, graph, folder, {"name": name, "date": str(_date_of(name, record))})
+            about = {"name": name, "date": str(_date_of(name, record))}
+            _write_index(
+                endpoint, graph, _export(endpoint, graph, size, record, folder), folder, about
+            )
         answers = sorted(folder.glob("answers/*.gz"), key=lambda path: path.stat().st_mtime)
         for path in answers[:-MAX_ANSWERS_KEPT]:
             path.unlink()
-    whole = folder / "whole.snapshot"
-    return (
-        EmbeddedSnapshot(whole, name)
-        if whole.exists()
-        else EndpointSnapshot(folder, name, endpoint, graph)
-    )
+    return folder, graph
 
 
-def _export(endpoint: Connection, graph: str, folder: Path, about: dict[str, str]) -> None:
-    from kgtopic.snapshot.endpoint.export import export_graph
+def _export(endpoint: Connection, graph: str, size: int, record: Row, folder: Path) -> "Export":
+    """The graph: from the snapshot that was pushed, if that is here and the graph is as it was."""
+    from kgtopic.snapshot.endpoint.export import Export, export_graph
 
-    export = export_graph(endpoint, graph, folder)
+    for name, header in list_snapshots().items() if record.get("triples") == str(size) else ():
+        if sources_digest(header["sources"]) == record["sources"]:
+            logger.info("Taking the names of <%s> from snapshot %s, which was pushed.", graph, name)
+            no_spellings = pl.DataFrame(schema={"iri": pl.String, "spelled": pl.String})
+            return Export(header, FORMAT.read(snapshot_path(name)).arrays, no_spellings, False)
+    return export_graph(endpoint, graph, size, folder)
+
+
+def _write_index(
+    endpoint: Connection, graph: str, export: "Export", folder: Path, about: dict[str, str]
+) -> None:
     source = {"path": f"{endpoint} <{graph}>", "sha256": ""}
     header = export.header | about | {"sources": [export.header["sources"][0] | source]}
     if export.spells_twice:

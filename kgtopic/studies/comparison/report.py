@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from kgtopic.studies import dumps, topic_graphs
 from kgtopic.studies.figures import Section
 from kgtopic.studies.grids import (
     Tables,
@@ -12,6 +13,7 @@ from kgtopic.studies.grids import (
     grid,
     groups,
     lines,
+    main_rows,
     with_interval,
 )
 
@@ -19,7 +21,7 @@ from kgtopic.studies.grids import (
 def sections(tables: Tables) -> Iterator[Section]:
     """The sections, most important first."""
     transfer = pl.format("{} → {}", "train", "test").alias("transfer")
-    later = tables["summary"]
+    later = main_rows(tables["summary"])
     same = later.drop_nulls("same_epoch_f1").unique(["model", "train"], maintain_order=True)
     same = same.with_columns(
         test="train", **{end: f"same_epoch_{end}" for end in ("f1", "f1_low", "f1_high")}
@@ -34,6 +36,8 @@ def sections(tables: Tables) -> Iterator[Section]:
         "Where both epochs are the same, the posts were held out from training.",
         [grid("Macro-F1", summary, "model", "transfer", lambda row: with_interval(row, "f1"))],
     )
+    yield dumps.section(tables["summary"], "Macro-F1")
+    yield topic_graphs.section(tables)
     fixed = summary.filter(pl.col("train") == summary["train"][0])
     rolling = later.unique(["model", "test"], keep="last", maintain_order=True)
     charts = [
@@ -62,7 +66,7 @@ def sections(tables: Tables) -> Iterator[Section]:
     if fixed["test"].n_unique() > 1:
         yield Section("Decay curves", "How each model fares as its training epoch recedes.", charts)
 
-    results = tables["results"].with_columns(transfer)
+    results = main_rows(tables["results"]).with_columns(transfer)
     baseline = "tfidf" if "tfidf" in results["model"] else results["model"][-1]
     gains = results.with_columns(
         gain=pl.col("f1")

@@ -48,8 +48,7 @@ class CrossValidation:
         The results are (train x models) and (later x models x folds).
         """
         folds = stratified_folds(self.is_positive, FOLDS)
-        # All folds share two trials. Each is tuned by that on the half which it is not part of.
-        trials = list(in_threads(self._trial, [folds % 2 == 1, folds % 2 == 0]))
+        trials = self.trials()
         same = np.zeros((len(self.train), len(self.models)), bool)
         across = np.zeros((len(later), len(self.models), FOLDS), bool)
 
@@ -63,6 +62,11 @@ class CrossValidation:
             for _ in in_threads(run, range(FOLDS)):
                 advance(1)
         return same, across
+
+    def trials(self) -> list[np.ndarray]:
+        """The two trials that tune the even and the odd folds. Each learns from the other half."""
+        is_odd = stratified_folds(self.is_positive, FOLDS) % 2 == 1
+        return list(in_threads(self._trial, [is_odd, ~is_odd]))
 
     def kernels(self, inside: np.ndarray) -> Kernels:
         """The blocks of all models, learned from some of the training posts."""

@@ -5,8 +5,18 @@ from collections.abc import Iterator
 import polars as pl
 
 from kgtopic.sources.iris import short
+from kgtopic.studies import dumps, topic_graphs
 from kgtopic.studies.figures import Cell, Section, Table
-from kgtopic.studies.grids import Tables, change, coverage_section, grid, groups, lines, listing
+from kgtopic.studies.grids import (
+    Tables,
+    change,
+    coverage_section,
+    grid,
+    groups,
+    lines,
+    listing,
+    main_rows,
+)
 from kgtopic.studies.runner import Row
 
 SIGNIFICANT = 0.01
@@ -15,7 +25,7 @@ _IS_LATER = pl.col("train") != pl.col("test")
 
 def sections(tables: Tables) -> Iterator[Section]:
     """The sections, most important first."""
-    results = tables["results"].with_columns(
+    results = main_rows(tables["results"]).with_columns(
         gain=pl.col("f1")
         - pl.col("f1").filter(pl.col("model") == "BoW").first().over("topic", "train", "test"),
         transfer=pl.format("{} → {}", "train", "test"),
@@ -23,25 +33,21 @@ def sections(tables: Tables) -> Iterator[Section]:
     yield Section(
         "Summary",
         "F1, as the mean over topics. Same epoch is 10-fold cross-validation; across epochs, each "
-        "fold's model is tested on the later posts. Decay is the second less the first. The gain "
-        "is over BoW, words alone, on the same topics.",
+        "fold's model is tested on the later posts. The change is the second less the first, so a "
+        "model that decays has one below 0. The gain is over BoW, words alone, on the same topics.",
         [_summary(results)],
     )
+    yield dumps.section(tables["results"], "Mean F1")
+    yield topic_graphs.section(tables)
+    drawn = _few_models(results)
     yield Section(
         "Decay curves",
-        "F1 from the training epoch on; of all 19 models, only BoW and the SFF ones. "
+        "F1 from the training epoch on"
+        f"{', for BoW and the SFF models alone' if len(drawn) < len(results) else ''}. "
         "Hover over a point for its value.",
         [
-            lines(
-                f"{topic}, trained on {train}",
-                _few_models(part),
-                "test",
-                "f1",
-                "model",
-                "F1",
-                bands=True,
-            )
-            for (topic, train), part in groups(results, "topic", "train")
+            lines(f"{topic}, trained on {train}", part, "test", "f1", "model", "F1", bands=True)
+            for (topic, train), part in groups(drawn, "topic", "train")
         ],
     )
     later = results.filter(_IS_LATER).with_columns(case=pl.format("{}\n{}", "topic", "transfer"))
@@ -49,13 +55,13 @@ def sections(tables: Tables) -> Iterator[Section]:
         grid(caption, rows, "model", "case", lambda row, name=name: change(row[name]))  # type: ignore[misc]
         for caption, name in (
             ("Gain in F1 over BoW", "gain"),
-            ("Decay: F1 less same-epoch F1", "decay"),
+            ("Change in F1 since the training epoch", "decay"),
         )
         if len(
             rows := later.drop_nulls(name).filter((pl.col("model") != "BoW") | (name == "decay"))
         )
     ]
-    yield Section("Gain and decay", "Blue is better, and orange worse.", heat_maps)
+    yield Section("Gain and change", "Blue is better, and orange worse.", heat_maps)
     yield coverage_section(tables)
     yield Section(
         "All scores",
@@ -102,7 +108,9 @@ def _summary(results: pl.DataFrame) -> Table:
         decay=pl.col("decay").mean(),
         gain=pl.col("gain").filter(_IS_LATER).mean(),
         topics=pl.col("topic").n_unique(),
+        small=pl.col("topic").filter("small_graph").unique(maintain_order=True),
     )
+    has_small = results["small_graph"].any()
     rows: list[list[Cell | str]] = [
         [
             model,
@@ -111,12 +119,12 @@ def _summary(results: pl.DataFrame) -> Table:
             change(decay),
             change(None if model == "BoW" else gain),
             str(topics),
+            *([", ".join(small)] if has_small else []),
         ]
-        for model, same, later, decay, gain, topics in means.iter_rows()
+        for model, same, later, decay, gain, topics, small in means.iter_rows()
     ]
-    return Table(
-        "Mean F1", ["model", "same epoch", "later epochs", "decay", "gain over BoW", "topics"], rows
-    )
+    header = ["model", "same epoch", "later epochs", "change", "gain over BoW", "topics"]
+    return Table("Mean F1", header + ["graph too small"] * has_small, rows)
 
 
 def _few_models(results: pl.DataFrame) -> pl.DataFrame:
@@ -133,7 +141,7 @@ def _scores(row: Row) -> Cell:
 
     text = (
         f"{row['precision']:.3f}{mark('p_precision_vs_sff', '*')} {row['recall']:.3f}\u2007 "
-        f"{row['f1']:.3f}{mark('p_f1_vs_bow', '†')}"
+        f"{row['f1']:.3f}{mark('p_f1_vs_bow', '†')}{' (small graph)' * row['small_graph']}"
     )
     return Cell(text, remark=f"95% interval of F1: {row['f1_low']:.3f} to {row['f1_high']:.3f}")
 

@@ -1,43 +1,37 @@
 """The protocol of Cano, He and Alani: balanced samples, ten folds, and later epochs."""
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.sparse import vstack
 
 from kgtopic import progress
+from kgtopic.errors import listed
+from kgtopic.features.counts import Counts
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.features.views import PAPER_VIEWS, VIEWS, view_counts
 from kgtopic.features.views.words import WORDS
+from kgtopic.features.vocabulary import Vocabulary
 from kgtopic.learners.paper_grid import needs_roots, views_in
 from kgtopic.metrics import interval, p_value, precision_recall_f1
 from kgtopic.posts.epochs import Epoch
-from kgtopic.studies import feature_tables
-from kgtopic.studies.paper.folds import FOLDS, CrossValidation
+from kgtopic.snapshot.interface import Snapshot
+from kgtopic.studies import feature_tables, topic_graphs
+from kgtopic.studies.paper.folds import CrossValidation
+from kgtopic.studies.paper.samples import Sample, draw_samples
 from kgtopic.studies.periods import Transfer
-from kgtopic.studies.runner import Row, Runner
+from kgtopic.studies.runner import Graph, Row, Runner
+from kgtopic.studies.topic_graphs import TrainingRoots
 from kgtopic.topics import Topic
-
-# As in the paper.
-MAX_POSITIVES = 1000
-
-
-@dataclass(frozen=True)
-class Sample:
-    """As many positive as negative posts of one epoch, shuffled."""
-
-    epoch: Epoch
-    posts: np.ndarray
-    is_positive: np.ndarray
 
 
 class PaperProtocol:
     """Runs one training epoch after another, and gathers the rows of each table."""
 
-    tables = ("results", "coverage", "features", "top_features")
+    tables = ("results", "coverage", "features", "top_features", *topic_graphs.TABLES)
 
     def __init__(
         self,
@@ -45,121 +39,162 @@ class PaperProtocol:
         topics: Mapping[str, Topic],
         models: Sequence[str],
         *,
-        against_rest: bool,
+        propose_roots: bool,
     ) -> None:
         self._runner, self._topics = runner, topics
-        self._models, self._against_rest = models, against_rest
+        self._models, self._propose_roots = models, propose_roots
 
     def run(self, transfer: Transfer) -> None:
-        """Train on one epoch, for every topic."""
-        posts, snapshot = transfer.posts, transfer.graph.snapshot
+        """Train on one epoch, for every topic and with every graph."""
         epochs = [transfer.train, *transfer.tests]
-        graphs = {
-            n: TopicGraph(snapshot, t) for n, t in self._topics.items() if snapshot and t.has_roots
-        }
-        inputs = Inputs(
-            posts.filter(pl.any_horizontal(e.holds(posts["date"]) for e in epochs)), snapshot
-        )
-        if snapshot:
-            linked = {
-                e: inputs.sure_entities[e.holds(inputs.posts["date"]).to_numpy()] for e in epochs
-            }
-            self._runner.add("coverage", feature_tables.coverage(linked, snapshot.name))
-        with progress.task(f"Topics of {transfer.train}", len(self._topics)) as advance:
-            for topic in self._topics:
-                self._run_topic(topic, graphs.get(topic), inputs, transfer)
-                advance(1)
+        # The training epoch's posts come first, so its rows are the same in every table.
+        posts = pl.concat(epoch.posts_of(transfer.posts) for epoch in epochs)
+        ends = np.cumsum([epoch.holds(transfer.posts["date"]).sum() for epoch in epochs])
+        rows = dict(zip(epochs, np.split(np.arange(len(posts)), ends[:-1]), strict=True))
+        graphs = [*transfer.graphs, *transfer.refreshed.values()]
+        inputs = {graph.snapshot: Inputs(posts, graph.snapshot) for graph in graphs}
+        samples = draw_samples(self._runner, list(self._topics), list(inputs.values()), rows)
+        for graph in transfer.graphs:
+            own = inputs[graph.snapshot]
+            by_epoch = {epoch: own.take(rows[epoch]) for epoch in epochs}
+            roots = TrainingRoots(
+                self._runner,
+                self._topics,
+                by_epoch.pop(transfer.train),
+                transfer,
+                propose=self._propose_roots,
+            )
+            if graph.snapshot:
+                linked = {epoch: own.sure_entities[rows[epoch]] for epoch in epochs}
+                self._runner.add("coverage", feature_tables.coverage(linked, graph.snapshot.name))
+            models = self._possible_models(roots, graph, is_main=graph is transfer.graphs[0])
+            with progress.task(f"Topics of {transfer.train}", len(samples)) as advance:
+                for topic, drawn in samples.items():
+                    if models[topic]:
+                        self._run_topic(topic, models[topic], drawn, roots, inputs, graph, transfer)
+                    advance(1)
+            roots.record(by_epoch, graph.columns)
 
     def _run_topic(
-        self, topic: str, graph: TopicGraph | None, inputs: Inputs, transfer: Transfer
+        self,
+        topic: str,
+        models: list[str],
+        samples: Mapping[Epoch, Sample],
+        roots: TrainingRoots,
+        inputs: Mapping[Snapshot | None, Inputs],
+        graph: Graph,
+        transfer: Transfer,
     ) -> None:
-        train = self._sample(topic, inputs, transfer.train, min_posts=FOLDS)
-        models = self._possible_models(topic, graph, inputs)
-        if train is None or not models:
-            return
-        tests = list(
-            filter(None, (self._sample(topic, inputs, e, min_posts=1) for e in transfer.tests))
-        )
-        counts = view_counts(inputs, PAPER_VIEWS)
-        weights = {}
-        for view, of_view in counts.items():
-            if graph and (facet := VIEWS[view].facet):
-                seen = of_view[train.posts].frequencies() > 0
-                weights[view] = np.zeros(len(seen))
-                weights[view][seen] = graph.weights(facet, of_view.keys[seen])
+        train, own = samples[transfer.train], inputs[graph.snapshot]
+        tests = [(samples[e], linked) for e, linked in transfer.tests_of(graph) if e in samples]
+        parts = [(train, graph), *tests]
+        counts = {
+            view: _stacked(
+                view, own, [(inputs[g.snapshot], sample.posts) for sample, g in parts], of_view
+            )
+            for view, of_view in view_counts(own, PAPER_VIEWS).items()
+        }
+        ends = np.cumsum([len(sample.posts) for sample, _ in parts])
+        trained, *later = np.split(np.arange(ends[-1]), ends[:-1])
+        with_sfg = list(filter(needs_roots, models))
+        weights = _Weights(counts, trained)
+        fixed = weights(roots.graph(topic) if with_sfg else None)
+        folds = CrossValidation(models, counts, trained, train.is_positive, lambda _: fixed)
+        same, across = folds.predictions(np.arange(ends[0], ends[-1]))
+        if with_sfg and roots.have_seen_training(topic):
 
-        later = np.concatenate([train.posts[:0], *(test.posts for test in tests)])
-        same, across = CrossValidation(
-            models, counts, train.posts, train.is_positive, lambda _: weights
-        ).predictions(later)
-        predictions = [
-            same[:, :, None],
-            *np.split(across, np.cumsum([len(t.posts) for t in tests], dtype=int)),
-        ]
-        about = {"topic": topic, "train": transfer.train.name}
-        same_epoch = None
-        for sample, predicted in zip([train, *tests], predictions, strict=False):
-            scores = precision_recall_f1(
-                predicted, sample.is_positive[:, None, None], self._runner.seed
-            ).mean(axis=3)
-            for model, row in enumerate(_score_rows(models, scores)):
-                decay = None if same_epoch is None else row["f1"] - same_epoch[model]
-                self._runner.add(
-                    "results",
-                    [row | {"decay": decay, "posts": len(sample.posts)} | transfer.graph.columns],
-                    topic=topic,
-                    model=models[model],
-                    train=transfer.train.name,
-                    test=sample.epoch.name,
-                )
+            def without_fold(inside: np.ndarray) -> dict[str, np.ndarray]:
+                again = roots.without(topic, train.posts[~inside])
+                return weights(TopicGraph(own.graph, again) if again.has_roots else None)
+
+            refolded = replace(folds, models=with_sfg, weights_from=without_fold)
+            same[:, list(map(needs_roots, models))] = refolded.predictions(trained[:0])[0]
+
+        about, same_epoch = {"topic": topic, "train": transfer.train.name}, None
+        predictions = [same[:, :, None], *(across[rows - ends[0]] for rows in later)]
+        for (sample, linked), predicted in zip(parts, predictions, strict=True):
+            truth = sample.is_positive[:, None, None]
+            scores = precision_recall_f1(predicted, truth, self._runner.seed).mean(axis=3)
+            for at, (model, row) in enumerate(
+                zip(models, _score_rows(models, scores), strict=True)
+            ):
+                if linked is graph or _reads_graph(model):
+                    row["decay"] = None if same_epoch is None else row["f1"] - same_epoch[at]
+                    row |= {"posts": len(sample.posts)} | linked.columns
+                    row["small_graph"] = roots.is_too_small(topic, model)
+                    named = {"topic": topic, "model": model} | about | {"test": sample.epoch.name}
+                    self._runner.add("results", [named | row])
             same_epoch = scores[0, 2] if same_epoch is None else same_epoch
-            statistics = feature_tables.statistics(counts, sample.posts, train.posts)
-            self._runner.add("features", statistics, **about, epoch=sample.epoch.name)
-        top = feature_tables.top_features(counts, weights, train.posts[train.is_positive])
-        self._runner.add("top_features", top, **about)
+        if graph is transfer.graphs[0]:
+            for (sample, linked), rows in zip(parts, [trained, *later], strict=True):
+                if linked is graph:
+                    statistics = feature_tables.statistics(counts, rows, trained)
+                    self._runner.add("features", statistics, **about, epoch=sample.epoch.name)
+            shown = fixed if with_sfg else {}
+            top = feature_tables.top_features(counts, shown, trained[train.is_positive])
+            self._runner.add("top_features", top, **about)
 
-    def _possible_models(self, topic: str, graph: TopicGraph | None, inputs: Inputs) -> list[str]:
-        snapshot = inputs.snapshot
+    def _possible_models(
+        self, roots: TrainingRoots, graph: Graph, *, is_main: bool
+    ) -> dict[str, list[str]]:
+        """By topic. A model that reads no graph is run once."""
+        snapshot = graph.snapshot
         missing = sorted(v.name for v in views_in(*self._models) if not v.is_available(snapshot))
-        models = [m for m in self._models if all(v.is_available(snapshot) for v in views_in(m))]
-        if inputs.snapshot and missing:
+        models = [
+            model
+            for model in self._models
+            if all(view.is_available(snapshot) for view in views_in(model))
+            if is_main or _reads_graph(model)
+        ]
+        if snapshot and missing:
             self._runner.note(
-                f"Snapshot {inputs.snapshot.name} is missing {' and '.join(missing)}, "
+                f"Snapshot {snapshot.name} is missing {' and '.join(missing)}, "
                 "so no model has that view."
             )
-        with_sfg = list(filter(needs_roots, models))
-        if with_sfg and not graph:
+        rootless = [label for label, topic in roots.topics.items() if not topic.has_roots]
+        if snapshot and rootless and any(map(needs_roots, models)):
             self._runner.note(
-                f"{topic} has no roots in kgtopic.toml, so it has no SFG or Joint model."
+                f"With no roots in {snapshot.name}, there is no SFG or Joint model for "
+                f"{listed(rootless)}. Give roots with --topics, or try --propose-roots."
             )
-            return [model for model in models if model not in with_sfg]
-        return models
+        plain = [model for model in models if not needs_roots(model)]
+        return {label: plain if label in rootless else models for label in self._topics}
 
-    def _sample(self, topic: str, inputs: Inputs, epoch: Epoch, min_posts: int) -> Sample | None:
-        labels = inputs.posts["labels"]
-        usable = epoch.holds(inputs.posts["date"]).to_numpy() & (
-            inputs.has_entity if inputs.snapshot else True
-        )
-        excluded = [topic] if self._against_rest else list(self._topics)
-        is_negative = ~labels.list.eval(pl.element().is_in(excluded)).list.any().to_numpy()
-        sides = [
-            np.flatnonzero(usable & side)
-            for side in (labels.list.contains(topic).to_numpy(), is_negative)
-        ]
-        size = min(MAX_POSITIVES, *map(len, sides))
-        if size < min_posts:
-            self._runner.note(
-                f"{topic} is left out for {epoch}: it has {len(sides[0]):,} posts"
-                f"{' with an entity' if inputs.snapshot else ''} against {len(sides[1]):,} of "
-                f"{'other labels' if self._against_rest else 'no studied topic'}, "
-                f"and needs {min_posts} of each."
-            )
-            return None
-        # A sample depends on nothing but its own epoch.
-        random = np.random.default_rng([self._runner.seed, zlib.crc32(topic.encode())])
-        chosen = np.concatenate([random.permutation(side)[:size] for side in sides])
-        order = random.permutation(2 * size)
-        return Sample(epoch, chosen[order], order < size)
+
+class _Weights:
+    """The SFG weights of the features that the training posts have, from any topic graph."""
+
+    def __init__(self, counts: Mapping[str, Counts], trained: np.ndarray) -> None:
+        self._views = {
+            view: (facet, of_view.keys, of_view[trained].frequencies() > 0)
+            for view, of_view in counts.items()
+            if (facet := VIEWS[view].facet)
+        }
+
+    def __call__(self, graph: TopicGraph | None) -> dict[str, np.ndarray]:
+        weights = {}
+        for view, (facet, keys, seen) in self._views.items():
+            weights[view] = np.zeros(len(keys))
+            if graph:
+                weights[view][seen] = graph.weights(facet, keys[seen])
+        return weights
+
+
+def _reads_graph(model: str) -> bool:
+    return any(view.needs_graph for view in views_in(model))
+
+
+def _stacked(
+    view: str, own: Inputs, parts: Sequence[tuple[Inputs, np.ndarray]], counts: Counts
+) -> Counts:
+    """Rows of several linkings of the posts, over the features that training's linking has."""
+    matrices = [
+        counts.matrix[rows]
+        if inputs is own
+        else Vocabulary(view, counts.names_of(counts.keys)).counts(inputs)[rows]
+        for inputs, rows in parts
+    ]
+    return replace(counts, matrix=vstack(matrices, format="csr"))
 
 
 def _score_rows(models: Sequence[str], scores: np.ndarray) -> Iterator[Row]:

@@ -1,0 +1,1 @@
+"""Finding good roots for topic graphs: by words, and from labelled posts."""

@@ -171,6 +171,8 @@ def diff(arguments: Namespace) -> None:
             file.write(csv_bytes(table))
     if arguments.output != "-":
         show()
+    if arguments.output not in (None, "-"):
+        logger.info("Wrote %s.", arguments.output)
 
 
 def _say_all(lines: list[str], summary: str) -> None:

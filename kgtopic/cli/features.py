@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kgtopic import defaults
 from kgtopic.cli import options
@@ -10,6 +11,9 @@ from kgtopic.cli.commands import command
 from kgtopic.cli.options import option, settings_of
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.files import output_file
+
+if TYPE_CHECKING:
+    from kgtopic.topics import Topic
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +59,7 @@ def link(arguments: Namespace) -> None:
     "weights",
     options.dump(),
     options.ROOTS,
+    option("--topics TOML", "take the roots of the topic in this file that --topic names"),
     option("--posts POSTS...", "list Res for their entities, and say how many the graph reaches"),
     options.output("weights.csv"),
     options.READING,
@@ -65,13 +70,24 @@ def weights(arguments: Namespace) -> None:
     from kgtopic.spreadsheets import csv_bytes
 
     settings = settings_of(arguments, writes="csv")
-    topic = settings.roots()
+    topic = _topic_in(settings.topics(), arguments.topic) if arguments.topics else settings.roots()
     if not topic:
         raise KgtopicError("Give the topic's roots: --topic War, or --topic dbo:MilitaryConflict.")
     table = weight_table(settings.snapshot(), topic, settings.posts() if arguments.posts else None)
     with output_file(arguments.output) as file:
         file.write(csv_bytes(table))
     logger.info("Weights above 0: %s.", f"{len(table):,}")
+
+
+def _topic_in(path: Path | None, names: list[str] | None) -> "Topic":
+    from kgtopic.topics import read_topics
+
+    rooted = {topic.name.casefold(): topic for topic in read_topics(path) if topic.has_roots}
+    wanted = [name.casefold() for name in names or rooted]
+    if len(wanted) != 1 or wanted[0] not in rooted:
+        known = listed(topic.name for topic in rooted.values())
+        raise KgtopicError(f"Name one topic of {path} with --topic. Those with roots: {known}.")
+    return rooted[wanted[0]]
 
 
 @command(

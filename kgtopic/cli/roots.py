@@ -2,6 +2,7 @@
 
 import logging
 from argparse import Namespace
+from pathlib import Path
 from textwrap import shorten
 
 from kgtopic import defaults
@@ -38,6 +39,8 @@ def search(arguments: Namespace) -> None:
             for root, kind, categories, entities, members in table.iter_rows()
         ]
         show_table(["root", "kind", "members", "categories", "entities"], rows, text_columns=3)
+    if len(table) == arguments.top:
+        logger.info("There may be more: raise --top, or add a word.")
     if table.is_empty():
         logger.info(
             "No category or class with members in %s has all of %r in its name. Try fewer words.",
@@ -59,18 +62,17 @@ def search(arguments: Namespace) -> None:
 )
 def propose(arguments: Namespace) -> None:
     """Write a topics file with roots for each topic, from labelled posts or descriptions."""
-    from kgtopic.roots.proposal import propose_roots, topics_file
+    from kgtopic.roots.file import refuse_edited, topics_file
+    from kgtopic.roots.proposal import proposal
     from kgtopic.topics import read_potentials
 
     settings = settings_of(arguments, writes="toml")
     topics = settings.topics()
-    proposed = propose_roots(
-        settings.posts() if settings.names_posts else None,
-        dump=settings.dump(),
-        train=arguments.train,
-        topics=topics,
-    )
+    if arguments.output:
+        refuse_edited(Path(arguments.output))
+    posts = settings.posts() if settings.names_posts else None
+    proposed, reasons = proposal(posts, settings.dump(), arguments.train, topics)
     with output_file(arguments.output) as file:
-        file.write(topics_file(proposed, read_potentials(topics)).encode())
+        file.write(topics_file(proposed, read_potentials(topics), reasons).encode())
     if arguments.output:
         logger.info("Wrote %s. Read it, then give it as --topics.", arguments.output)

@@ -89,7 +89,7 @@ def _bound_query(arguments: Namespace, settings: "Settings") -> tuple["Query", l
     from kgtopic.snapshot.endpoint.queries import load_query
 
     name = arguments.query
-    if name == "-" or Path(name).is_file() or Path(name).name != name:
+    if name == "-" or Path(name).is_file() or Path(name).name != name or _is_own(name):
         from kgtopic.snapshot.endpoint.own_queries import read_query
 
         settings.spare("query", name)
@@ -107,6 +107,15 @@ def _bound_query(arguments: Namespace, settings: "Settings") -> tuple["Query", l
     for side, dump in zip(("new", "old"), dumps, strict=True):
         values[side] = [dump if re.match("https?://|urn:", dump) else GRAPH_PREFIX + dump]
     return query.bind(**values), dumps
+
+
+def _is_own(name: str) -> bool:
+    """A name with an ending is of a file, unless the library has that query."""
+    from kgtopic.snapshot.endpoint.queries import query_names
+
+    return (
+        bool(Path(name).suffix) and Path(name).stem.lower().replace("_", "-") not in query_names()
+    )
 
 
 def _needs_dump(settings: "Settings") -> bool:

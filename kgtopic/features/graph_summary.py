@@ -60,7 +60,7 @@ class GraphSummary:
         return (
             f"The graph of {topic.name} (roots {listed(topic.roots, 5)}; depth {topic.depth}) has "
             f"{len(self.graph.entities):,} entities, {self.in_categories:,} of them in its "
-            f"{self.categories:,} categories.{reach}"
+            f"{self.categories:,} categor{'y' if self.categories == 1 else 'ies'}.{reach}"
         )
 
     def flaw(self, facets: Collection[Facet | None] = tuple(Facet)) -> str | None:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
+from kgtopic.errors import counted
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.graph import without_empty_columns
 from kgtopic.roots.candidates import names_of
@@ -22,8 +24,11 @@ MIN_POSTS = 2
 MAX_CLASS_SHARE, SMALL_CLASS = 0.02, 1000
 # A root scores as it does in the worst of this many stretches of the topic's posts.
 STRETCHES = 3
+# One entity has dozens of categories, and they must not crowd out the others.
+MAX_ROOTS_ALIKE = 3
 # Where things happen changes from year to year.
 PLACE_WEIGHT = 0.25
+ENTITIES_SHOWN = 3
 # A year dates a category.
 _DATED = r"\d{3}"
 
@@ -42,7 +47,8 @@ class RootEvidence:
     def __init__(self, inputs: Inputs) -> None:
         snapshot, self._posts = inputs.graph, inputs.posts
         links, entities = without_empty_columns(inputs.entities)
-        self._links = links.astype(float)
+        self._links, self._titles = links.astype(float), snapshot.feature_names(Facet.ENTITY)
+        self._entities = entities
         self._is_name = snapshot.names.casing[entities] != Casing.COMMON
         self._is_place = np.isin(snapshot.names.kind[entities], [Kind.PLACE, Kind.COUNTRY])
         self._candidates = {
@@ -67,10 +73,14 @@ class RootEvidence:
         for facet, candidates in self._candidates.items():
             hits, misses = whole @ candidates.members
             is_marked = (hits > MIN_LIFT * misses) & (links @ candidates.members >= MIN_POSTS)
+            alike = _fingerprints(candidates.members[links > 0])
             if facet == Facet.CLASS:
-                is_marked &= _adds_entities(candidates.members[links > 0])
+                # `Genre` often adds no entity to `MusicGenre`.
+                is_marked &= alike.is_first_distinct().to_numpy()
             score = np.min([_z_score(*uses @ candidates.members) for uses in stretches], axis=0)
             best = np.flatnonzero(is_marked)[np.argsort(-score[is_marked], kind="stable")]
+            turn = alike[best].to_frame().select(pl.int_range(pl.len()).over("members"))
+            best = best[turn.to_series().to_numpy() < MAX_ROOTS_ALIKE]
             roots[facet] = candidates.names[best[: MAX_ROOTS[facet]]].tolist()
         days = self._posts["date"].drop_nulls()
         return replace(
@@ -80,6 +90,19 @@ class RootEvidence:
             depth=0,
             proposed_from=(days[0].date(), days[-1].date()) if len(days) else (),
         )
+
+    def reasons(self, topic: Topic, label: str) -> dict[str, str]:
+        """For each root, how many of the label's posts link into it, and to what most."""
+        own = self._links[np.flatnonzero(self._posts["labels"].list.contains(label))]
+        reasons, links = {}, own.sum(axis=0)
+        for candidates in self._candidates.values():
+            for at in np.flatnonzero(np.isin(candidates.names, topic.roots)):
+                members = candidates.members[:, [at]].nonzero()[0]
+                best = members[np.argsort(-links[members], kind="stable")][:ENTITIES_SHOWN]
+                titles = self._titles.take(self._entities[best[links[best] > 0]])
+                posts = int((own[:, members].sum(axis=1) > 0).sum())
+                reasons[candidates.names[at]] = f"{counted(posts, 'post')}: {', '.join(titles)}"
+        return reasons
 
     def _uses(self, posts: np.ndarray, usual: np.ndarray) -> np.ndarray:
         """Two rows: the links to each entity in some posts, and in as many other posts.
@@ -92,10 +115,10 @@ class RootEvidence:
         return uses * np.where(self._is_name, of_names, 1)
 
 
-def _adds_entities(members: csr_array) -> np.ndarray:
-    """Whether each column differs from all before it. `Genre` often adds none to `MusicGenre`."""
-    fingerprints = np.random.default_rng(0).integers(1 << 40, size=members.shape[0]) @ members
-    return np.isin(np.arange(members.shape[1]), np.unique(fingerprints, return_index=True)[1])
+def _fingerprints(members: csr_array) -> pl.Series:
+    """A number for each column, equal for those with the same entities."""
+    numbers = np.random.default_rng(0).integers(1 << 40, size=members.shape[0])
+    return pl.Series("members", numbers @ members)
 
 
 def _z_score(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:

@@ -1,11 +1,7 @@
-"""`roots propose`: roots for each topic, and a topics file that a person can edit."""
+"""`roots propose`: roots for each topic, from labelled posts or from descriptions."""
 
-import json
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from datetime import date
-from typing import Any
+from collections.abc import Sequence
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.features.graph_summary import GraphSummary
@@ -18,16 +14,13 @@ from kgtopic.posts.repeats import is_copy
 from kgtopic.roots.evidence import RootEvidence
 from kgtopic.roots.search import RootNames
 from kgtopic.snapshot.store import Dump, postdating_note, snapshot_for
-from kgtopic.sources.iris import short
 from kgtopic.targets import NO_TOPIC
 from kgtopic.topics import Topic, Topics, matched_topics, read_topics
 
 logger = logging.getLogger(__name__)
 
-_HEADING = """\
-# Roots proposed by kgtopic, the most telling first. Delete those that do not belong, and find more
-# with `kgtopic roots search`. Keep `proposed_from`, by which `evaluate` keeps its tests apart.
-"""
+# By topic and root.
+Reasons = dict[str, dict[str, str]]
 
 
 def propose_roots(
@@ -47,10 +40,18 @@ def propose_roots(
     >>> war.name, sorted(war.categories)
     ('War', ['Armed_forces', 'Battles'])
     """
+    return proposal(posts, dump, train, topics)[0]
+
+
+def proposal(
+    posts: "Posts | None", dump: Dump, train: str | int | None, topics: Topics
+) -> tuple[list[Topic], Reasons]:
+    """The topics of `propose_roots`, and the reasons for their roots."""
     described, epoch = read_topics(topics), None if train is None else Epoch.parse(train)
+    reasons: Reasons = {}
     reader = None if posts is None else PostReader.of(posts)
     if reader and (not described or reader.has_labels(epoch)):
-        proposed = _from_posts(reader, dump, epoch, described)
+        proposed, reasons = _from_posts(reader, dump, epoch, described)
     elif described:
         day = reader and reader.last_day(epoch)
         snapshot = snapshot_for(dump, day or None)
@@ -64,12 +65,12 @@ def propose_roots(
         )
     if rootless := [topic.name for topic in proposed if not topic.has_roots]:
         logger.warning("Found no roots for %s. Try `kgtopic roots search`.", listed(rootless))
-    return proposed
+    return proposed, reasons
 
 
 def _from_posts(
     reader: PostReader, dump: Dump, epoch: Epoch | None, described: Sequence[Topic]
-) -> list[Topic]:
+) -> tuple[list[Topic], Reasons]:
     cells = reader.to_label(["links"], dated=bool(epoch)).sort("date", maintain_order=True)
     posts = reader.having("labels", reader.with_labels(epoch.posts_of(cells) if epoch else cells))
     posts = posts.filter(~is_copy(posts["text"]))
@@ -79,35 +80,12 @@ def _from_posts(
         logger.info("%s", note)
     topics = matched_topics(described, labels) or {n: Topic(n) for n in labels if n != NO_TOPIC}
     inputs = Inputs(posts, snapshot)
-    evidence, proposed = RootEvidence(inputs), []
+    evidence, proposed, reasons = RootEvidence(inputs), [], {}
+    if not last_day(posts):
+        logger.warning("The posts have no dates, so it is up to you to test these roots on others.")
     for label, topic in topics.items():
         proposed.append(evidence.rooted(topic, label))
+        reasons[topic.name] = evidence.reasons(proposed[-1], label)
         if proposed[-1].has_roots:
             GraphSummary.of(TopicGraph(snapshot, proposed[-1])).reaching(inputs, label).log()
-    return proposed
-
-
-def topics_file(topics: Sequence[Topic], potentials: Mapping[str, Any] | None = None) -> str:
-    """The text of a TOML file that reads back as the topics, with one root on a line."""
-    lines = [_HEADING]
-    for topic in topics:
-        lines.append(f"[topics.{_toml(topic.name)}]")
-        for field in fields(Topic)[1:]:
-            value = getattr(topic, field.name)
-            if field.name in ("categories", "classes") and value:
-                roots = map(short, value) if field.name == "classes" else value
-                lines += [f"{field.name} = [", *(f"    {_toml(root)}," for root in roots), "]"]
-            elif value != field.default:
-                lines.append(f"{field.name} = {_toml(value)}")
-        lines.append("")
-    if potentials:
-        lines += ["[constraints]", *(f"{key} = {_toml(v)}" for key, v in potentials.items()), ""]
-    return "\n".join(lines)
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, date):
-        return str(value)
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return proposed, reasons

@@ -103,6 +103,7 @@ def evaluate(
         }
         if refresh and all(g.snapshot is graphs[0].snapshot for g in refreshed.values()):
             runner.note(f"No test epoch has a newer snapshot than {epoch}, so none is refreshed.")
+            refreshed = {}
         return Transfer(table, epoch, later, graphs, refreshed)
 
     all_labels = reader.with_labels(cells, trains[0])["labels"]

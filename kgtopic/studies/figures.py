@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -86,7 +87,7 @@ class Chart:
         def y_of(value: float) -> float:
             return round(190 - 180 * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
 
-        lines = []
+        lines: list[dict[str, Any]] = []
         order = [*self.colour_order, *(series.name for series in self.series)]
         for series in self.series:
             at = order.index(series.name)
@@ -97,11 +98,14 @@ class Chart:
             ]
             bands = [(x, band) for x, band in zip(xs, series.bands, strict=False) if band]
             edge = [(x, y_of(b[0])) for x, b in bands] + [(x, y_of(b[1])) for x, b in bands[::-1]]
+            # A solid line would hide an equal one below it.
+            earlier = self.series[: len(lines)]
+            hides = sum(_overlap(series.values, other.values) for other in earlier)
             lines.append(
                 {
                     "name": series.name,
                     "colour": COLOURS[at % len(COLOURS)],
-                    "dashes": "5 3" if at >= len(COLOURS) else "none",
+                    "dashes": f"5 {5 * hides or 3}" if hides or at >= len(COLOURS) else "none",
                     "path": " ".join(f"{x},{y_of(v)}" for x, v, _ in known),
                     "band": " ".join(f"{x},{y}" for x, y in edge),
                     "points": [
@@ -171,6 +175,11 @@ class Section:
     text: str
     figures: Sequence[Figure] = field(default_factory=list)
     is_printed: bool = False
+
+
+def _overlap(values: Sequence[float | None], others: Sequence[float | None]) -> bool:
+    is_same = [a is not None and a == b for a, b in zip(values, others, strict=True)]
+    return any(map(all, pairwise(is_same)))
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -85,11 +85,11 @@ class Runner:
     def refreshed(self, graphs: Sequence[Graph], last_day: Any) -> Graph:
         """The first of the graphs, tested with the snapshot of a later day.
 
-        That is one of them if several dumps were named, and else any in the same place.
+        That is one of them, or any other in the same place.
         """
         named = [graph.snapshot for graph in graphs if graph.snapshot]
         store = named[0].store
-        dates = {s.name: s.date for s in named} if len(named) > 1 else snapshot_dates(store)
+        dates = snapshot_dates(store) | {s.name: s.date for s in named}
         _, name = max(
             ((day, name) for name, day in dates.items() if named[0].date < day <= last_day),
             default=(None, named[0].name),

@@ -161,29 +161,35 @@ def _top_levels(graph: TopicGraph) -> Iterator[Row]:
 
 def section(tables: Tables) -> Section:
     """Each topic graph's size and reach, and a drawing of its top levels."""
-    graphs = main_rows(tables["topic_graphs"])
+    graphs = tables["topic_graphs"]
     if graphs.is_empty():
         return Section("Topic graphs", "")
     roots = pl.col("roots").str.split("; ")
-    summary = graphs.group_by("topic", "train", maintain_order=True).agg(
-        pl.col("roots", "categories", "entities", "too_small", "reach").first(),
+    summary = graphs.group_by("topic", "train", "snapshot", maintain_order=True).agg(
+        pl.col("roots", "in_categories", "entities", "too_small", "reach").first(),
         later_reach=pl.col("reach").slice(1).mean(),
     )
     summary = summary.with_columns(
-        root_count=roots.list.len(), roots=roots.map_elements(lambda r: listed(r, 3), pl.String)
+        root_count=roots.list.len(), roots=roots.map_elements(lambda r: listed(r, 2), pl.String)
     )
-    formats = dict.fromkeys(["topic", "train", "roots", "too_small"], "")
-    formats |= {"categories": ",", "entities": ",", "reach": ".0%", "later_reach": ".0%"}
+    is_compared = graphs["snapshot"].n_unique() > 1
+    formats = dict.fromkeys(
+        ["topic", "train", *["snapshot"] * is_compared, "roots", "too_small"], ""
+    )
+    formats |= {"entities": ",", "in_categories": ",", "reach": ".0%", "later_reach": ".0%"}
     drawn = dict(groups(main_rows(tables["topic_roots"]), "topic", "train"))
+    main = summary.unique(["topic", "train"], keep="first", maintain_order=True)
     trees = [
         Tree(f"{topic}, {train}", _branches(drawn[topic, train]), count)
-        for topic, train, count in summary.select("topic", "train", "root_count").iter_rows()
+        for topic, train, count in main.select("topic", "train", "root_count").iter_rows()
+        if (topic, train) in drawn
     ]
     return Section(
         "Topic graphs",
         "SFG weights come from these. Reach is the share of the topic's posts that link to an "
         "entity of its graph, in the training epoch and in later ones. The drawings show the "
-        "first roots and the largest categories below them, each with its entities.",
+        "first roots and the largest categories below them, each with its entities and a bar on a "
+        "logarithmic scale.",
         [listing("Topic graphs", summary, formats), *trees],
         is_printed=True,
     )

@@ -1,3 +1,4 @@
+import re
 from datetime import date
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import kgtopic
 from kgtopic import KgtopicError
 from kgtopic.features.inputs import Inputs
 from kgtopic.roots.evidence import RootEvidence
-from kgtopic.roots.proposal import topics_file
+from kgtopic.roots.file import topics_file
 from kgtopic.topics import Topic, read_topics
 
 SUBJECT = "http://purl.org/dc/terms/subject"
@@ -138,3 +139,29 @@ def test_held_out_posts_give_no_root(own_home):
     evidence = RootEvidence(Inputs(posts, snapshot))
     assert "Of_2_0" in evidence.rooted(Topic("a"), "a").categories
     assert "Of_2_0" not in evidence.rooted(Topic("a"), "a", [2, 3]).categories
+
+
+def test_a_proposal_gives_reasons_feeds_weights_and_is_kept_once_edited(demo, posts, cli):
+    posts.write_csv("posts.csv")
+    propose, path = (
+        ["roots", "propose", "posts.csv", "--train", 2010, "-o", "r.toml"],
+        Path("r.toml"),
+    )
+    assert cli(*propose)[0] == cli(*propose)[0] == 0
+    assert re.search(r'"Battles",  # \d\d posts: \w', path.read_text())
+    weights = ["weights", "--dump", "demo-2010", "--topics", "r.toml"]
+    assert "ontology/MilitaryConflict,1" in cli(*weights, "--topic", "war")[1]
+    assert "Name one topic" in cli(*weights)[2]
+    path.write_text(edited := path.read_text().replace('"Battles",', ""))
+    assert "edited by hand" in cli(*propose)[2]
+    assert path.read_text() == edited
+
+
+def test_one_entity_gives_at_most_three_roots(own_home):
+    lines = [f"<{R}Flood> <{SUBJECT}> <{C}Kind_{n}> .\n" for n in range(9)]
+    Path("all.nt").write_text(labelled("Flood", "Goal") + "".join(lines))
+    kgtopic.load_dump("own", "all.nt", date="2009-01-01")
+    posts = [
+        {"text": f"post {n}", "links": [e], "label": e} for n, e in enumerate(["Flood", "Goal"] * 9)
+    ]
+    assert len(kgtopic.propose_roots(posts)[0].categories) == 3

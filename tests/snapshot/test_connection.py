@@ -1,10 +1,13 @@
 import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from helpers import serving
+from oracle import labelled
 
+import kgtopic
 from kgtopic import Endpoint, KgtopicError, load_query, retries
 from kgtopic.snapshot.endpoint import connection
 
@@ -102,3 +105,20 @@ def test_a_graph_that_cannot_be_counted_in_time_is_not_exported():
 
     with serving(respond) as address, pytest.raises(KgtopicError, match=r"rule out.*dump fetch"):
         Endpoint(address, named_graph="urn:public").open("3.9")
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("ASK { ?e dc:x '1'^^xsd:int }", "false"),
+        ("ASK { ?e mine:x ?a }", "needs PREFIX mine:"),
+        ("ASK { ?e ?p ?a", "has a typo"),
+        ("DELETE WHERE { ?e ?p ?a }", "is an update"),
+    ],
+)
+def test_an_own_query_is_told_what_it_lacks(cli, query, said):
+    Path("all.nt").write_text(labelled("Flood"))
+    kgtopic.load_dump("demo-2010", "all.nt", date="2010-01-01")
+    Path("mine.rq").write_text(query)
+    assert said in "".join(cli("sparql", "run", "mine.rq", "--dump", "demo-2010")[1:])
+    assert "other.rq" in cli("sparql", "run", "other.rq", "--dump", "demo-2010")[2]

@@ -39,6 +39,8 @@ def test_a_fitting_graph_beats_a_stale_one_and_a_refreshed_one_beats_both(dumps,
     by_date = kgtopic.evaluate(posts, refresh=True, **options).results
     kept = outcome.results.query("snapshot == 'd2010'").reset_index(drop=True)
     pd.testing.assert_frame_equal(by_date, kept)
+    two = kgtopic.evaluate(posts, dump=["d2008", "d2010"], refresh=True, **options).results
+    assert "d2012" in set(two["test_snapshot"])
 
 
 def test_dumps_are_named_in_a_row_or_one_by_one_and_posts_may_follow(dumps, posts, cli):

@@ -14,6 +14,18 @@ from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.endpoint.queries import Query
 from kgtopic.sources.iris import PREFIXES
 
+_USUAL_PREFIXES = PREFIXES | {
+    "dcterms": PREFIXES["dct"],
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "geo": "http://www.w3.org/2003/01/geo/wgs84_pos#",
+    "georss": "http://www.georss.org/georss/",
+    "prov": "http://www.w3.org/ns/prov#",
+    "yago": "http://dbpedia.org/class/yago/",
+}
+_UPDATE = re.compile(
+    r"(?im)(^|[>;}])\s*(insert|delete|drop|clear|load|create|with|copy|move|add)\s"
+)
 # Through these, a SELECT can run any of Virtuoso's procedures.
 _PROCEDURES = re.compile(r"(?i)(sql|bif):|https?://www\.openlinksw\.com/schemas?/(sql|bif)")
 
@@ -29,10 +41,10 @@ def read_query(path: str) -> Query:
     except UnicodeDecodeError as error:
         raise KgtopicError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except (ParseBaseException, RecursionError, ValueError) as error:
-        raise KgtopicError(
-            f"{name} is no SELECT, ASK, CONSTRUCT or DESCRIBE query of SPARQL 1.1; an update is "
-            f"never run. {error}."
-        ) from error
+        if _UPDATE.search(source):
+            raise KgtopicError(f"{name} is an update, and an update is never run.") from error
+        place = re.sub(r"^.*?(?=found )|\(at char \d+\), ", "", str(error))
+        raise KgtopicError(f"{name} is no query of SPARQL 1.1, or has a typo: {place}.") from error
     declared = {line.prefix: str(line.iri) for line in prologue if line.name == "PrefixDecl"}
     nodes = list(_nodes(body))
     for node in nodes:
@@ -41,8 +53,11 @@ def read_query(path: str) -> Query:
         if node.name == "Function" and _PROCEDURES.match(called := _iri(node.iri, declared)):
             raise KgtopicError(f"{name} calls the server's procedure {called}, which could write.")
     used = {node.prefix for node in nodes if node.name == "pname"}
+    if unknown := sorted(filter(None, used - {*declared, *_USUAL_PREFIXES})):
+        raise KgtopicError(f"{name} uses {unknown[0]}:, so it needs PREFIX {unknown[0]}: <...>.")
     # On the first line, so that a server's messages name the right ones.
-    usual = (f"PREFIX {p}: <{iri}> " for p, iri in PREFIXES.items() if p in used - set(declared))
+    needed = used - set(declared)
+    usual = (f"PREFIX {p}: <{iri}> " for p, iri in _USUAL_PREFIXES.items() if p in needed)
     return Query(name, "".join(usual) + source, form=body.name.removesuffix("Query").upper())
 
 

@@ -25,16 +25,20 @@ _IS_LATER = pl.col("train") != pl.col("test")
 
 def sections(tables: Tables) -> Iterator[Section]:
     """The sections, most important first."""
+    is_sff, view = pl.col("model").str.ends_with("_SFF"), pl.col("model").str.extract("^[^_]*", 0)
     results = main_rows(tables["results"]).with_columns(
         gain=pl.col("f1")
         - pl.col("f1").filter(pl.col("model") == "BoW").first().over("topic", "train", "test"),
+        over_sff=pl.col("f1")
+        - pl.col("f1").filter(is_sff).first().over("topic", "train", "test", view),
         transfer=pl.format("{} → {}", "train", "test"),
     )
     yield Section(
         "Summary",
         "F1, as the mean over topics. Same epoch is 10-fold cross-validation; across epochs, each "
         "fold's model is tested on the later posts. The change is the second less the first, so a "
-        "model that decays has one below 0. The gain is over BoW, words alone, on the same topics.",
+        "model that decays has one below 0. The gains are over BoW, words alone, and over the "
+        "same view's SFF model, each on the same topics.",
         [_summary(results)],
     )
     yield dumps.section(tables["results"], "Mean F1")
@@ -107,6 +111,7 @@ def _summary(results: pl.DataFrame) -> Table:
         later=pl.col("f1").filter(_IS_LATER).mean(),
         decay=pl.col("decay").mean(),
         gain=pl.col("gain").filter(_IS_LATER).mean(),
+        over_sff=pl.col("over_sff").filter(_IS_LATER).mean(),
         topics=pl.col("topic").n_unique(),
         small=pl.col("topic").filter("small_graph").unique(maintain_order=True),
     )
@@ -118,12 +123,21 @@ def _summary(results: pl.DataFrame) -> Table:
             Cell("" if later is None else f"{later:.3f}", is_best=later == means["later"].max()),
             change(decay),
             change(None if model == "BoW" else gain),
+            change(None if model.endswith("_SFF") else over_sff),
             str(topics),
             *([", ".join(small)] if has_small else []),
         ]
-        for model, same, later, decay, gain, topics, small in means.iter_rows()
+        for model, same, later, decay, gain, over_sff, topics, small in means.iter_rows()
     ]
-    header = ["model", "same epoch", "later epochs", "change", "gain over BoW", "topics"]
+    header = [
+        "model",
+        "same epoch",
+        "later epochs",
+        "change",
+        "gain over BoW",
+        "over SFF",
+        "topics",
+    ]
     return Table("Mean F1", header + ["graph too small"] * has_small, rows)
 
 

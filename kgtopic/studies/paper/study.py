@@ -154,8 +154,8 @@ class PaperProtocol:
         rootless = [label for label, topic in roots.topics.items() if not topic.has_roots]
         if snapshot and rootless and any(map(needs_roots, models)):
             self._runner.note(
-                f"With no roots in {snapshot.name}, there is no SFG or Joint model for "
-                f"{listed(rootless)}. Give roots with --topics, or try --propose-roots."
+                f"{listed(rootless)} had no roots to use with {snapshot.name}, and so no SFG or "
+                "Joint model. Give roots with --topics, or try --propose-roots."
             )
         plain = [model for model in models if not needs_roots(model)]
         return {label: plain if label in rootless else models for label in self._topics}

@@ -21,6 +21,7 @@ from kgtopic.parallel import in_threads
 from kgtopic.snapshot.interface import Facet
 from kgtopic.studies.longitudinal.selection import Selection
 from kgtopic.studies.paper.folds import FOLDS, CrossValidation
+from kgtopic.text.languages import ENGLISH
 from kgtopic.topics import Topic
 
 # The dense SVMs are slow, so only these folds are run, side by side, and their time is scaled.
@@ -40,7 +41,10 @@ def svms(dump: str, labelled: Path) -> None:
     posts = posts.filter(pl.int_range(pl.len()).over("positive") < SVM_POSTS // 2).sample(
         fraction=1, shuffle=True, seed=0
     )
-    inputs, truth = Inputs(posts, open_snapshot(dump)), posts["positive"].to_numpy()
+    inputs, truth = (
+        Inputs(posts, open_snapshot(dump), language=ENGLISH),
+        posts["positive"].to_numpy(),
+    )
     graph = TopicGraph(inputs.graph, Topic.of_roots(["War", "dbo:MilitaryConflict"]))
     counts = view_counts(inputs, PAPER_VIEWS)
     weights = {view: graph.weights(view, counts[view].keys) for view in Facet}
@@ -93,7 +97,10 @@ def selection(posts: Path, size: int = 10_000) -> None:
         mutual_info_classif(counts.tocsc(), truth, discrete_features=True)
 
     ours = call(
-        lambda: Selection.of(view_counts(Inputs(sample, None), LONGITUDINAL_VIEWS), truth), 2
+        lambda: Selection.of(
+            view_counts(Inputs(sample, None, language=ENGLISH), LONGITUDINAL_VIEWS), truth
+        ),
+        2,
     )
     report(
         f"Feature selection, {size:,} posts",

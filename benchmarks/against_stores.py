@@ -11,8 +11,8 @@ from measure import Cost, call, command, kgtopic, megabytes, peer, report, self_
 from kgtopic import Endpoint, open_snapshot
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.snapshot.endpoint.queries import Query
-from kgtopic.sources.canonical import line_chunks
-from kgtopic.sources.files import find_sources
+from kgtopic.sources.catalogue import dump_files
+from kgtopic.sources.dbpedia.reader import line_chunks
 from kgtopic.sources.iris import full
 from kgtopic.topics import Topic
 
@@ -73,7 +73,7 @@ def run(paths: Sequence[Path], dump: str, scratch: Path) -> None:
 def _unpacked(paths: Sequence[Path], folder: Path) -> list[Path]:
     """In parts of about 130 MB, so that a peer's loaders can share the work."""
     folder.mkdir()
-    chunks = (chunk for path in find_sources(paths) for chunk, _ in line_chunks(path))
+    chunks = (chunk for path in dump_files(paths)[1] for chunk, _ in line_chunks(path))
     written = 0
     for chunk in chunks:
         with (folder / f"{written >> 27}.nt").open("ab") as file:

@@ -43,9 +43,11 @@ _KINDS = ["Person", "Place", "Organisation", "Work", "Event", "Species"]
 class Synthetic:
     """Pages are numbered: first the entities, then the redirects."""
 
-    def __init__(self, share: float, seed: int = defaults.SEED) -> None:
+    def __init__(
+        self, share: float, seed: int = defaults.SEED, lines: dict[str, int] = LINES
+    ) -> None:
         self.random = np.random.default_rng(seed)
-        self.lines = {name: int(count * share) for name, count in LINES.items()}
+        self.lines = {name: int(count * share) for name, count in lines.items()}
         self.entities = self.lines["labels"] - self.lines["redirects"]
         syllables = pl.Series(_SYLLABLES)
         parts = [

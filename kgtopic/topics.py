@@ -13,7 +13,15 @@ from typing import Any, TypeAlias
 from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed, suggestion
 from kgtopic.posts.labels import label_key
-from kgtopic.sources.iris import CATEGORY_PREFIX, RESOURCE, capitalised, full, short, title_of
+from kgtopic.sources.iris import (
+    CATEGORY_PREFIX,
+    RESOURCE,
+    capitalised,
+    full,
+    is_infobox,
+    short,
+    title_of,
+)
 
 SETTINGS = (
     "topics",
@@ -58,7 +66,12 @@ class Topic:
     ) -> "Topic":
         """A topic from roots such as `War`, a category, and `dbo:MilitaryConflict`, a class."""
         roots = [roots] if isinstance(roots, str) else list(roots)
-        classes = [r for r in roots if re.match("https?://", title_of(full(r.strip().strip("<>"))))]
+        iris = {root: full(root.strip().strip("<>")) for root in roots}
+        classes = [
+            root
+            for root, iri in iris.items()
+            if is_infobox(iri) or re.match("https?://", title_of(iri))
+        ]
         categories = [root for root in roots if root not in classes]
         return _topic(
             name or " + ".join(roots),

@@ -40,5 +40,7 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     assert "report.html in a browser" in run("env/bin/kgtopic", "demo")
     assert "SELECT" in run("env/bin/kgtopic", "sparql", "show", "entity-classes")
     assert "3.7" in run(
-        "env/bin/python", "-c", "from kgtopic.sources.catalogue import releases; print(releases())"
+        "env/bin/python",
+        "-c",
+        "from kgtopic.sources.catalogue import release_named as r; print(r('3.7'))",
     )

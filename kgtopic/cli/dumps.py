@@ -21,20 +21,26 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _NAME = option("NAME")
+_CLASSES_FROM = option(
+    "--classes-from NAME", "Wikipedia: give infoboxes the classes of this DBpedia snapshot"
+)
 
 
 @command(
     "dump fetch",
     _NAME,
-    option("--mirror URL", "an address in place of https://downloads.dbpedia.org/"),
+    option("--mirror URL", "an address in place of DBpedia's or Wikimedia's server"),
     option("--folder DIR", "where the files go (default: beside the snapshots)"),
-    option("--page-links", "also page links and anchor texts: better links, twice the download"),
+    option(
+        "--page-links", "DBpedia: also page links and anchors; better links, twice the download"
+    ),
+    _CLASSES_FROM,
     option("--dry-run", "list the files and their sizes, and stop"),
 )
 def fetch(arguments: Namespace) -> None:
-    """Download a release, such as 3.7 or 2022.12.01, and load it."""
+    """Download a release, such as 3.7, 2022.12.01 or enwiki-2026-10, and load it."""
     from kgtopic.snapshot import store
-    from kgtopic.snapshot.builder.loading import load_dump
+    from kgtopic.snapshot.builder.loading import classes_source, load_dump
     from kgtopic.sources.fetching import Download
 
     folder = Path(
@@ -44,6 +50,7 @@ def fetch(arguments: Namespace) -> None:
     download = Download(
         arguments.name, folder, mirror=arguments.mirror, page_links=arguments.page_links
     )
+    known = arguments.classes_from and classes_source(arguments.classes_from, download.source)
     if arguments.dry_run:
         show_table(
             ["file", "MB"],
@@ -51,20 +58,24 @@ def fetch(arguments: Namespace) -> None:
         )
     else:
         with download.discarding_damage():
-            _summarise(load_dump(arguments.name, download.run()))
+            _summarise(load_dump(arguments.name, download.run(), classes_from=known))
 
 
 @command(
     "dump load",
     _NAME,
-    option("PATH...", "files or folders: nt, ttl, nq, tql or owl; plain, gz or bz2", dest="paths"),
-    option("--date YYYY-MM-DD", "where its knowledge ends; known for DBpedia's releases"),
+    option(
+        "PATH...", "files or folders: nt, ttl, nq, tql, owl or xml; plain, gz or bz2", dest="paths"
+    ),
+    option("--date YYYY-MM-DD", "where its knowledge ends; of a history dump, the day to take"),
+    _CLASSES_FROM,
 )
 def load(arguments: Namespace) -> None:
     """Compile dump files into a snapshot."""
     from kgtopic.snapshot.builder.loading import load_dump
 
-    _summarise(load_dump(arguments.name, arguments.paths, date=arguments.date))
+    name, paths, known = arguments.name, arguments.paths, arguments.classes_from
+    _summarise(load_dump(name, paths, date=arguments.date, classes_from=known))
 
 
 @command("dump list", options.ENDPOINT)
@@ -77,10 +88,13 @@ def list_all(arguments: Namespace) -> None:
     elif snapshots := store.list_snapshots():
         sizes = {name: store.snapshot_path(name).stat().st_size / 1e6 for name in snapshots}
         rows = [
-            (name, header["date"], f"{header['counts']['entities']:,}", f"{sizes[name]:,.1f}")
+            (
+                *(name, header["date"], f"{header['counts']['entities']:,}"),
+                *(f"{sizes[name]:,.1f}", store.language_in(header)),
+            )
             for name, header in snapshots.items()
         ]
-        show_table(["name", "date", "entities", "MB"], rows, text_columns=2)
+        show_table(["name", "date", "entities", "MB", "language"], rows, text_columns=2)
     else:
         logger.info(
             "No snapshots in %s. Get one with `kgtopic dump fetch 3.9`.", store.snapshot_folder()
@@ -94,6 +108,7 @@ def info(arguments: Namespace) -> None:
     rows = {
         "name": snapshot.name,
         "date": snapshot.date,
+        "language": snapshot.language,
         "identity": snapshot.identity,
         "file": snapshot.path,
     }
@@ -225,12 +240,17 @@ def push(arguments: Namespace) -> None:
 
 
 def _summarise(snapshot: "Snapshot") -> None:
+    from kgtopic.sources.catalogue import SOURCES
+
     counts = snapshot.counts
     logger.info(
-        "Loaded %s (%s): %s entities from %s triples.%s",
+        "Loaded %s (%s%s): %s entities from %s triples.%s",
         snapshot.name,
         snapshot.date,
+        "" if snapshot.language == "en" else f", {snapshot.language}",
         f"{counts['entities']:,}",
         f"{counts['triples']:,}",
         f" The dump has no {listed(snapshot.missing)}." if snapshot.missing else "",
     )
+    if SOURCES[snapshot.source].has_infoboxes and "ontology" in snapshot.missing:
+        logger.info("Its classes are its infoboxes. --classes-from NAME adds those of DBpedia.")

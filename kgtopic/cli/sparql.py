@@ -59,18 +59,26 @@ def run(arguments: Namespace) -> None:
     """Run a query of the library or of your own, read-only, with or without a server."""
     from kgtopic.snapshot.endpoint.serverless import answer_locally, document_locally
     from kgtopic.snapshot.endpoint.snapshot import checked_graph
+    from kgtopic.sources.iris import Edition
 
     settings = settings_of(arguments)
-    endpoint, (query, dumps) = settings.endpoint, _bound_query(arguments, settings)
+    endpoint, (query, values, dumps) = settings.endpoint, _query(arguments, settings)
     if endpoint:
-        graphs = [checked_graph(endpoint, name)[0] for name in dumps if ":" not in name]
-        graph = None if query.names_graphs else graphs[0] if graphs else endpoint.named_graph
+        found = [checked_graph(endpoint, name) for name in dumps if ":" not in name]
+        graph, _, record = found[0] if found else (endpoint.named_graph, 0, {})
+        if record.get("language"):
+            query = query.in_edition(
+                Edition.of_categories(record["language"], record["categories"])
+            )
+        graph = None if query.names_graphs else graph
         ask, ask_otherwise = (partial(f, graph=graph) for f in (endpoint.answer, endpoint.document))
     else:
         snapshots = list(map(settings.open, dumps))
+        query = query.in_edition(snapshots[0].edition)
         ask, ask_otherwise = (
             partial(f, snapshots=snapshots) for f in (answer_locally, document_locally)
         )
+    query = query.bind(**values)
     ending = Path(arguments.output or "").suffix.lower()
     as_json = arguments.format == "json" if arguments.format else ending == ".json"
     written: Any = ask(query) if query.form == "SELECT" else ask_otherwise(query)
@@ -82,8 +90,10 @@ def run(arguments: Namespace) -> None:
         file.write(written)
 
 
-def _bound_query(arguments: Namespace, settings: "Settings") -> tuple["Query", list[str]]:
-    """The query with its parameters, and the dumps that it reads."""
+def _query(
+    arguments: Namespace, settings: "Settings"
+) -> tuple["Query", dict[str, list[str]], list[str]]:
+    """The query, the values of its parameters, and the dumps that it reads."""
     from kgtopic.cli.settings import pairs
     from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX
     from kgtopic.snapshot.endpoint.queries import load_query
@@ -100,13 +110,13 @@ def _bound_query(arguments: Namespace, settings: "Settings") -> tuple["Query", l
     for variable, value in pairs(arguments.bind, "--bind VAR=VALUE"):
         values[variable.removeprefix("?")].append(value)
     if not {"old", "new"} <= set(query.parameters):
-        return query.bind(**values), [settings.dump_name()] if _needs_dump(settings) else []
+        return query, values, [settings.dump_name()] if _needs_dump(settings) else []
     if "old" not in values:
         raise KgtopicError("Name the earlier dump with --bind old=NAME; --dump is the later one.")
     dumps = [(values["new"] or [settings.dump_name()])[0], values["old"][0]]
     for side, dump in zip(("new", "old"), dumps, strict=True):
         values[side] = [dump if re.match("https?://|urn:", dump) else GRAPH_PREFIX + dump]
-    return query.bind(**values), dumps
+    return query, values, dumps
 
 
 def _is_own(name: str) -> bool:

@@ -61,17 +61,22 @@ def build_features(
     folder, reader = output_folder(output), PostReader.of(posts)
     _refuse_others_files(folder)
     epoch = None if train is None else Epoch.parse(train)
-    snapshot = None
+    snapshot, language = None, reader.languages.main
     if any(view.needs_graph for view in named_views(views)):
         way_out = "For words alone, use --views BoW."
         day = None if isinstance(dump, str | Snapshot) else reader.last_day(epoch)
-        snapshot = snapshot_for(dump, day, way_out)
+        snapshot = snapshot_for(dump, day, way_out, language.code)
     if snapshot and views is None:
         for facet in Facet:
             if not snapshot.has(facet):
                 logger.warning("The view %s is missing from snapshot %s.", facet, snapshot.name)
     space = FeatureSpace(
-        snapshot, read_topics(topics), views=views, weighting=weighting, threshold=threshold
+        snapshot,
+        read_topics(topics),
+        language=language,
+        views=views,
+        weighting=weighting,
+        threshold=threshold,
     )
 
     # The counts wait in a nameless file until the vocabulary is known.

@@ -20,6 +20,7 @@ from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
 from kgtopic.posts.batches import batches_of
 from kgtopic.snapshot.interface import Facet, Snapshot
+from kgtopic.text.languages import Language
 from kgtopic.text.tokens import Tokens, tokenise
 
 Value = TypeVar("Value")
@@ -65,19 +66,24 @@ class View(ABC):
 
 
 class Inputs:
-    """Posts, seen through a snapshot or without one. `threshold` is the least score of a link."""
+    """Posts in a language, seen through a snapshot or without one.
+
+    `threshold` is the least score of a link.
+    """
 
     def __init__(
         self,
         posts: pl.DataFrame,
         snapshot: Snapshot | None,
         *,
+        language: Language,
         encoder: Encoder | None = None,
         scorer: Scorer | None = None,
         threshold: float = LIKELY,
     ) -> None:
         self.posts = posts
         self.snapshot = snapshot
+        self.language = language
         self.encoder = encoder
         self._scorer = scorer
         self._threshold = threshold
@@ -94,6 +100,7 @@ class Inputs:
         other = Inputs(
             posts,
             self.snapshot,
+            language=self.language,
             encoder=self.encoder,
             scorer=self._scorer,
             threshold=self._threshold,
@@ -143,7 +150,7 @@ class Inputs:
     def words(self) -> Words:
         """The tokens, with hashtags and handles split."""
         names = self.snapshot.names if self.snapshot else None
-        return self._once("split", lambda: split_tags(self.tokens, names))
+        return self._once("split", lambda: split_tags(self.tokens, names, self.language))
 
     @property
     def links(self) -> Links:
@@ -189,14 +196,7 @@ class Inputs:
                 "if kgtopic 0.2 or later trained it."
             )
         if not self._shared_vectors:
-            plain = (
-                self.posts["text"]
-                .str.replace_all(r"https?://\S+|^RT @\w+:", " ")
-                .str.replace_all("&amp;", "&")
-                .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
-                .str.replace_all("[#@]", "")
-            )
-            self._shared_vectors["all"] = self.encoder.encode(plain.to_list())
+            self._shared_vectors["all"] = post_vectors(self.posts["text"], self.encoder)
         return self._shared_vectors["all"]
 
     def using(self, *, graph: bool, encoder: bool) -> "Inputs":
@@ -204,6 +204,7 @@ class Inputs:
         other = Inputs(
             self.posts,
             self.snapshot if graph else None,
+            language=self.language,
             encoder=self.encoder if encoder else None,
             scorer=self._scorer,
             threshold=self._threshold,
@@ -220,3 +221,14 @@ class Inputs:
         if name not in self._known:
             self._known[name] = work_out()
         return self._known[name]
+
+
+def post_vectors(texts: pl.Series, encoder: Encoder) -> np.ndarray:
+    """The vector of each post, read without its links and with its tags as words."""
+    plain = (
+        texts.str.replace_all(r"https?://\S+|^RT @\w+:", " ")
+        .str.replace_all("&amp;", "&")
+        .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+        .str.replace_all("[#@]", "")
+    )
+    return encoder.encode(plain.to_list())

@@ -15,6 +15,7 @@ from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.features.views import PAPER_VIEWS, VIEWS
 from kgtopic.features.vocabulary import DocumentFrequencies, Vocabulary, tf_idf
 from kgtopic.snapshot.interface import Snapshot
+from kgtopic.text.languages import Language
 from kgtopic.topics import Topic
 
 TF_IDF, SFF, SFG = "TF-IDF", "SFF", "SFG"
@@ -56,11 +57,12 @@ class FeatureSpace:
         snapshot: Snapshot | None,
         topics: Sequence[Topic],
         *,
+        language: Language,
         views: Sequence[str] | None,
         weighting: str | None,
         threshold: float,
     ) -> None:
-        self._snapshot, self._threshold = snapshot, threshold
+        self._snapshot, self._language, self._threshold = snapshot, language, threshold
         self.views = named_views(views)
         if views is None:
             self.views = [view for view in self.views if view.is_available(snapshot)]
@@ -82,7 +84,7 @@ class FeatureSpace:
 
     def inputs(self, posts: pl.DataFrame) -> Inputs:
         """Some posts, linked as this space links them."""
-        return Inputs(posts, self._snapshot, threshold=self._threshold)
+        return Inputs(posts, self._snapshot, language=self._language, threshold=self._threshold)
 
     def counts(self, inputs: Inputs) -> dict[str, Counts]:
         """The counts in each view."""

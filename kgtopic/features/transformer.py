@@ -17,6 +17,7 @@ from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, snapshot_for
 from kgtopic.sources.iris import short
+from kgtopic.text.detection import Languages
 from kgtopic.topics import Topic
 
 
@@ -66,15 +67,16 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         if needs_graph and not isinstance(self.dump, str | Snapshot):
             fields.append("date")
         posts = PostReader.of(X).table(fields)
-        self.snapshot_ = None
+        self.snapshot_, language = None, Languages.of(posts["text"]).main
         if needs_graph:
             self.snapshot_ = snapshot_for(
-                self.dump, last_day(posts), "For words alone, use views=['BoW']."
+                self.dump, last_day(posts), "For words alone, use views=['BoW'].", language.code
             )
         topics = [Topic.of_roots(self.roots, depth=self.depth)] if self.roots else []
         space = FeatureSpace(
             self.snapshot_,
             topics,
+            language=language,
             views=self.views,
             weighting=self.weighting,
             threshold=self.threshold,

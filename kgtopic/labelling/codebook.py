@@ -13,7 +13,7 @@ import polars as pl
 
 from kgtopic.arrays import unit_rows
 from kgtopic.features.encoders.encoder import Encoder
-from kgtopic.features.inputs import Inputs
+from kgtopic.features.inputs import post_vectors
 from kgtopic.features.topic_weights import TopicGraph
 from kgtopic.features.views.descriptions import described
 from kgtopic.labelling.keywords import weak_labels
@@ -55,7 +55,7 @@ def codebook_labelled(
     by_name = {name: described.get(key, Topic(name)) for key, name in zip(keys, names, strict=True)}
     none = given.get(NO_TOPIC, NO_TOPIC)
 
-    vectors = Inputs(posts, None, encoder=encoder).vectors
+    vectors = post_vectors(posts["text"], encoder)
     truth, is_labelled = (
         label_matrix(posts["labels"], names),
         posts["labels"].is_not_null().to_numpy(),

@@ -12,6 +12,7 @@ from kgtopic.features.vocabulary import TfIdf
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.posts.sampling import draws, lowest_draws
 from kgtopic.posts.tags import folded, hashtags_in
+from kgtopic.text.detection import Languages
 
 MAX_POSTS_COMPARED = 100_000
 # A hashtag counts as if it also had this many ordinary posts, so that a rare one needs more proof.
@@ -70,7 +71,8 @@ def _added_up(parts: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _likeness(sample: pl.DataFrame) -> np.ndarray:
-    inputs = Inputs(sample.select(pl.col("text").str.replace_all(r"[#＃]\w+", " ")), None)
+    posts = sample.select(pl.col("text").str.replace_all(r"[#＃]\w+", " "))
+    inputs = Inputs(posts, None, language=Languages.of(posts["text"]).main)
     rows, has_seed = TfIdf.of(WORDS, inputs)(inputs), sample["with_seed"].to_numpy() > 0
     along = rows @ (rows[has_seed].mean(axis=0) - rows.mean(axis=0))
     return (along - along.mean()) / max(along[has_seed].mean() - along.mean(), 1e-9)

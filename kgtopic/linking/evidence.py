@@ -9,13 +9,17 @@ import numpy as np
 
 from kgtopic.arrays import numbered_keys, offsets_of, opens_run
 from kgtopic.linking.mentions import Case, Context, Mentions
-from kgtopic.snapshot.names import Candidates, Casing, Kind, NameIndex, Shape, Source
+from kgtopic.snapshot.names import Candidates, Casing, Kind, NameIndex, Origin, Shape
 
 # Ranks past this mean "barely known", whatever the size of the dump.
 LOWEST_RANK = 5.6
+# Wikipedia has a link for about every twenty words.
+WORDS_PER_LINK = 20
+# More links than this make a name no surer, so that the size of a dump matters little.
+MANY_LINKS = 50
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
-_NICKNAMES = Source.SHORTENED | Source.INITIALS | Source.LAST_WORD | Source.ACRONYM
-_GIVEN_NAMES = Source.TITLE | Source.REDIRECT
+_NICKNAMES = Origin.SHORTENED | Origin.INITIALS | Origin.LAST_WORD | Origin.ACRONYM
+_GIVEN_NAMES = Origin.TITLE | Origin.REDIRECT
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,17 @@ def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
     of_form["has_title"] = np.bincount(name, (found.source & _GIVEN_NAMES) != 0, len(example)) > 0
     columns = {label: values[name] for label, values in of_form.items()}
 
-    # The scorer was fitted without anchor texts: one that mostly means this entity counts as a
-    # redirect, and any other as an entry on a disambiguation page.
-    anchor_role = np.where(found.anchor_share > 0.5, Source.REDIRECT, Source.DISAMBIGUATION)
-    source = np.where(found.source == Source.ANCHOR, anchor_role, found.source)
-    columns |= {f"source.{s.name}": (source & s) != 0 for s in Source if s != Source.ANCHOR}
+    # An anchor text that mostly means this entity counts as a redirect, and any other as an entry
+    # on a disambiguation page. The first weights know anchor texts only so.
+    anchor_role = np.where(found.anchor_share > 0.5, Origin.REDIRECT, Origin.DISAMBIGUATION)
+    source = np.where(found.source == Origin.ANCHOR, anchor_role, found.source)
+    columns |= {f"source.{s.name}": (source & s) != 0 for s in Origin if s != Origin.ANCHOR}
     columns["same_tokens"] = (found.shape & Shape.TOKENS) == (stop - first)[name]
     columns["name.later_capital"] = (found.shape & Shape.LATER_CAPITAL) != 0
     columns["name.upper"] = (found.shape & Shape.UPPER) != 0
     casing = names.casing[entity]
     # The page `Army` is about a concept, whatever type its infobox has given it.
-    is_concept = (casing == Casing.COMMON) & ((source & Source.UNQUALIFIED) == 0)
+    is_concept = (casing == Casing.COMMON) & ((source & Origin.UNQUALIFIED) == 0)
     kind = np.where(is_concept, Kind.UNTYPED, names.kind[entity])
     columns |= {f"kind.{value.name}": kind == value for value in Kind}
     columns |= {f"casing.{value.name}": casing == value for value in Casing}
@@ -83,7 +87,40 @@ def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
         columns[f"{measure}.fame"] = np.minimum(popularity, 3.5) / 2
         columns[f"{measure}.behind"] = np.minimum(best_of_form(popularity) - popularity, 2)
     lead = found.anchor_share - best_of_form(found.anchor_share) / 2
+    columns |= _link_evidence(mentions.key[example], stop - first, found, names)
+    if names.anchors_counted:
+        columns["anchor.behind"] = best_of_form(found.anchor_share) - found.anchor_share
+    else:
+        columns["anchor.behind"] = np.zeros(len(name))
     return Evidence(form, offsets, entity, columns, lead)
+
+
+def _link_evidence(
+    keys: np.ndarray, sizes: np.ndarray, found: Candidates, names: NameIndex
+) -> dict[str, np.ndarray]:
+    """How often each name occurs in the dump's text, and how often it is a link there."""
+    uses = np.where(sizes > 1, names.phrase_uses(keys), names.word_uses(keys)).astype(float)
+    lower, capital = np.log1p(uses * (sizes > 1) * 1e6 / max(names.words_counted, 1e6))
+    is_counted = float(names.anchors_counted > 0)
+    links = np.bincount(found.name, found.anchor_count, len(keys))
+    # The words were counted in a sample of the text that the links are from.
+    occurrences = (
+        uses.sum(axis=0) * WORDS_PER_LINK * names.anchors_counted / (names.words_counted + 1)
+    )
+    link_probability = (links + 0.1) / (np.maximum(links, occurrences) + 1)
+    of_name = {
+        "phrase.lower": lower,
+        "phrase.capital": capital / 2,
+        "phrase.known": (sizes > 1) & names.has_phrases,
+        "anchor.counted": np.full(len(keys), is_counted),
+        "anchor.link_probability": is_counted * np.maximum(np.log10(link_probability), -4) / 2,
+    }
+    return {label: values[found.name] for label, values in of_name.items()} | {
+        "anchor.also": (found.source & Origin.ANCHOR) != 0,
+        "anchor.only": found.source == Origin.ANCHOR,
+        "anchor.share": is_counted * found.anchor_share,
+        "anchor.count": is_counted * np.log1p(np.minimum(found.anchor_count, MANY_LINKS)) / 3,
+    }
 
 
 def _forms(mentions: Mentions) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +137,6 @@ def _possible(found: Candidates, case: np.ndarray, context: np.ndarray) -> Candi
     case, context = case[found.name], context[found.name]
     is_nickname = (found.source & _NICKNAMES) == found.source
     crosses_pause = ((context & Context.HAS_PAUSE) != 0) & ((found.shape & Shape.PAUSE) == 0)
-    is_initials = found.source == Source.INITIALS
+    is_initials = found.source == Origin.INITIALS
     keep = ~(crosses_pause | is_nickname & (case == Case.LOWER) | is_initials & (case < Case.UPPER))
     return Candidates(**{field: values[keep] for field, values in vars(found).items()})

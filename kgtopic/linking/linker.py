@@ -11,7 +11,7 @@ from kgtopic.errors import KgtopicError
 from kgtopic.linking.evidence import gather_evidence
 from kgtopic.linking.given import given_links
 from kgtopic.linking.links import Links
-from kgtopic.linking.mentions import Mentions, find_mentions
+from kgtopic.linking.mentions import find_mentions
 from kgtopic.linking.scorer import Scorer, fitted_scorer, hopeful_pairs, support
 from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
@@ -40,6 +40,11 @@ class Linker:
         """Link any number of posts."""
         return Links.joined(list(in_threads(self.link_batch, batches_of(posts))))
 
+    def words_of(self, texts: Sequence[str]) -> Words:
+        """The tokens of some texts, with their tags split."""
+        names = self.snapshot.names
+        return split_tags(tokenise(texts), names, names.language)
+
     def link_batch(self, posts: pl.DataFrame, words: Words | None = None) -> Links:
         """Link posts, or resolve the `links` of those that bring their own."""
         if "links" not in posts or posts["links"].is_null().all():
@@ -50,19 +55,17 @@ class Linker:
 
     def link_spans(self, texts: Sequence[str], spans: Sequence[tuple[int, int, int]]) -> Links:
         """Link only the given (text, start, end) spans."""
-        tokens, names = tokenise(texts), self.snapshot.names
-        rows = np.array(spans, np.int64).reshape(-1, 3)
-        edges = rows[:, 1:] + tokens.characters.text_starts[rows[:, :1]]
-        return self._linked(find_mentions(split_tags(tokens, names), names, edges))
+        words, rows = self.words_of(texts), np.array(spans, np.int64).reshape(-1, 3)
+        edges = rows[:, 1:] + words.tokens.characters.text_starts[rows[:, :1]]
+        return self._link_words(words, edges)
 
     def link_texts(self, texts: Sequence[str]) -> Links:
         """Link a batch of texts."""
-        return self._link_words(split_tags(tokenise(texts), self.snapshot.names))
+        return self._link_words(self.words_of(texts))
 
-    def _link_words(self, words: Words) -> Links:
-        return self._linked(find_mentions(words, self.snapshot.names))
-
-    def _linked(self, mentions: Mentions) -> Links:
+    def _link_words(self, words: Words, spans: np.ndarray | None = None) -> Links:
+        by_language = self._scorer.by_language
+        mentions = find_mentions(words, self.snapshot.names, spans, by_language=by_language)
         evidence = gather_evidence(mentions, self.snapshot.names)
         pairs = hopeful_pairs(evidence, self._scorer.logits(evidence))
         logit = pairs.logit + support(pairs, mentions, self.snapshot.names) @ self._scorer.coherence

@@ -10,7 +10,8 @@ from kgtopic.arrays import offsets_of
 from kgtopic.linking.tag_splitting import Words
 from kgtopic.snapshot.names import LONGEST_NAME, NameIndex
 from kgtopic.text.characters import FULL_STOP, PAUSE, WALL
-from kgtopic.text.stop_words import is_stop_word
+from kgtopic.text.detection import is_detectable
+from kgtopic.text.languages import Language, Rules, language_named
 from kgtopic.text.tokens import Tokens, text_keys
 
 _OPENING_TOKENS = 3
@@ -57,11 +58,19 @@ class Mentions:
     context: np.ndarray
 
 
-def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = None) -> Mentions:
-    """All possible mentions, which may overlap; or only the given (start, end) spans."""
+def find_mentions(
+    words: Words, names: NameIndex, spans: np.ndarray | None = None, *, by_language: bool = True
+) -> Mentions:
+    """All possible mentions, which may overlap; or only the given (start, end) spans.
+
+    With `by_language`, a post in another language than the snapshot's has only its names linked.
+    """
+    language, rules = names.language, names.language.rules
+    languages = words.languages if by_language and is_detectable(language.code) else None
+    words = words.cut_by(language)
     tokens, in_tag = words.tokens, words.sigil != 0
     continues_tag = in_tag & (tokens.start == np.roll(tokens.end, 1))
-    is_stop = is_stop_word(tokens.key)
+    is_stop, is_foreign = _stop_words(tokens, language, languages)
     if spans is None:
         first, stop = _name_spans(tokens, names, is_stop, in_tag, continues_tag)
     else:
@@ -77,7 +86,7 @@ def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = Non
     is_word = ~is_stop & ~tokens.is_number
     word_count, capitals = count(is_word), count(is_word & tokens.is_capitalised)
     is_upper = count(tokens.is_upper) == stop - first
-    is_headline, style = _styles(tokens, is_word & ~in_tag, in_tag)
+    is_headline, style = _styles(tokens, is_word & ~in_tag, in_tag, rules)
     post = tokens.text[first]
     sigil = words.sigil[first]
     case = np.select(
@@ -85,6 +94,7 @@ def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = Non
             sigil == ord("#"),
             sigil == ord("@"),
             is_upper & ~is_headline[post],
+            (capitals == 0) & (not rules.has_capitals),
             (capitals == 0) & ~is_upper,
             is_headline[post],
             ((tokens.gap[first] & FULL_STOP) != 0) & (capitals == tokens.is_capitalised[first]),
@@ -94,6 +104,7 @@ def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = Non
             Case.HASHTAG,
             Case.HANDLE,
             Case.UPPER,
+            Case.HEADLINE,
             Case.LOWER,
             Case.HEADLINE,
             Case.OPENING,
@@ -102,7 +113,7 @@ def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = Non
         Case.CAPITAL,
     )
 
-    before, after = _neighbours(tokens, is_word & ~in_tag, continues_tag)
+    before, after = _neighbours(tokens, is_word & ~in_tag, continues_tag, rules)
     pauses = (tokens.gap & PAUSE) != 0
     context = (
         style[post]
@@ -118,10 +129,26 @@ def find_mentions(words: Words, names: NameIndex, spans: np.ndarray | None = Non
     may_be_name = np.where(word_count > 0, ~is_bare_phrase, is_upper & ~is_headline[post]) & (
         letters > 1
     )
+    is_word_like = (capitals == 0) & (sigil == 0) | (case == Case.OPENING) & (stop - first == 1)
+    may_be_name &= ~(is_foreign[post] & is_word_like)
     first, stop = first[may_be_name], stop[may_be_name]
     return Mentions(
         tokens, first, stop, tokens.span_keys(first, stop), case[may_be_name], context[may_be_name]
     )
+
+
+def _stop_words(
+    tokens: Tokens, language: Language, languages: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each token is a stop word, also in its post's language; and each post foreign."""
+    is_stop = language.is_stop_word(tokens.key)
+    if languages is None:
+        return is_stop, np.zeros(tokens.text_count, bool)
+    is_foreign = languages != language.code
+    for code in set(languages[is_foreign]):
+        own = np.flatnonzero((languages == code)[tokens.text])
+        is_stop[own] |= language_named(code).is_stop_word(tokens.key[own])
+    return is_stop, is_foreign
 
 
 def _name_spans(
@@ -134,6 +161,7 @@ def _name_spans(
     """Grow spans a token at a time, for as long as some name opens that way."""
     follows_apostrophe = np.isin(tokens.characters.codes[tokens.start - 1], _APOSTROPHES)
     follows_apostrophe &= tokens.start - 1 == np.roll(tokens.end, 1)
+    follows_apostrophe &= not names.language.rules.elides
     # Nothing joins the last token to what follows, and a tag joins only its own words.
     is_joined = ((tokens.gap & WALL) == 0) & (continues_tag | (~in_tag & ~np.roll(in_tag, 1)))
     is_joined = np.append(is_joined, False)
@@ -161,7 +189,7 @@ def _name_spans(
 
 
 def _styles(
-    tokens: Tokens, is_word: np.ndarray, in_tag: np.ndarray
+    tokens: Tokens, is_word: np.ndarray, in_tag: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each post is capitalised like a headline, and its `Context` flags."""
 
@@ -175,7 +203,7 @@ def _styles(
     is_prose = (
         (by_post(in_tag) == 0)
         & (by_post((tokens.gap & WALL) != 0) == 1)
-        & (by_post(np.isin(tokens.key, _keys("i you my your me u lol rt"))) == 0)
+        & (by_post(np.isin(tokens.key, _keys(rules.chat))) == 0)
         & (by_post(~tokens.is_capitalised & ~tokens.is_number & ((tokens.gap & WALL) != 0)) == 0)
         & (codes[starts[1:] - 2] == ord("."))
         & (codes[starts[1:] - 3] != ord("."))
@@ -185,15 +213,15 @@ def _styles(
 
 
 def _neighbours(
-    tokens: Tokens, is_word: np.ndarray, continues_tag: np.ndarray
+    tokens: Tokens, is_word: np.ndarray, continues_tag: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `Context` flags that each token gets from the one before it, and the one after it."""
     is_capital = is_word & tokens.is_capitalised
     touches = tokens.gap == 0
     gives = (
         (is_capital & ((tokens.gap & FULL_STOP) == 0)) * int(Context.AFTER_CAPITAL)
-        | np.isin(tokens.key, _keys("a an the")) * int(Context.AFTER_ARTICLE)
-        | np.isin(tokens.key, _keys("in at from near")) * int(Context.AFTER_PREPOSITION)
+        | np.isin(tokens.key, _keys(rules.articles)) * int(Context.AFTER_ARTICLE)
+        | np.isin(tokens.key, _keys(rules.prepositions)) * int(Context.AFTER_PREPOSITION)
     )
     in_tag = continues_tag * int(Context.PART_OF_TAG)
     before = np.roll(gives, 1) * touches | in_tag

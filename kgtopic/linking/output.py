@@ -1,5 +1,6 @@
 """Linking a corpus, to a data frame or to `links.jsonl`."""
 
+import logging
 import os
 from functools import partial
 from io import BytesIO
@@ -11,6 +12,7 @@ import polars as pl
 from kgtopic import defaults
 from kgtopic.arrays import numbered_keys
 from kgtopic.files import output_file
+from kgtopic.linking.coverage import coverage_note, name_counts
 from kgtopic.linking.linker import Linker
 from kgtopic.linking.links import Links
 from kgtopic.posts.passes import map_batches
@@ -20,6 +22,8 @@ from kgtopic.snapshot.store import open_snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
+
+logger = logging.getLogger(__name__)
 
 
 def link(
@@ -50,8 +54,9 @@ def write_links(
     scheduler: str | None = None,
 ) -> dict[str, int]:
     """Stream a line of JSON for each post to `output`, and return what was counted."""
-    work = partial(_lines, Linker(open_snapshot(dump), threshold=threshold))
-    totals = np.zeros(3, np.int64)
+    linker = Linker(open_snapshot(dump), threshold=threshold)
+    work = partial(_lines, linker)
+    totals = np.zeros(5, np.int64)
     with output_file(output) as file:
         for lines, counts in map_batches(
             work, PostReader.of(posts), ["links"], "Linking", scheduler, is_only_pass=True
@@ -59,7 +64,10 @@ def write_links(
             file.write(lines)
             file.flush()
             totals += counts
-    return dict(zip(("posts", "linked posts", "links"), totals.tolist(), strict=True))
+    post_count, linked, link_count, *names = totals.tolist()
+    if note := coverage_note(linker.snapshot, *names):
+        logger.warning("%s", note)
+    return {"posts": post_count, "linked posts": linked, "links": link_count}
 
 
 def _link_rows(links: Links, snapshot: Snapshot) -> pl.DataFrame:
@@ -76,8 +84,9 @@ def _link_rows(links: Links, snapshot: Snapshot) -> pl.DataFrame:
     return rows.with_columns(pl.col("start", "end").replace(-1, None))
 
 
-def _lines(linker: Linker, posts: pl.DataFrame) -> tuple[bytes, tuple[int, int, int]]:
-    links = linker.link_batch(posts)
+def _lines(linker: Linker, posts: pl.DataFrame) -> tuple[bytes, tuple[int, ...]]:
+    words = linker.words_of(posts["text"].to_list())
+    links = linker.link_batch(posts, words)
     rows = _link_rows(links, linker.snapshot).select(post=links.post, links=pl.struct(pl.all()))
     by_post = rows.set_sorted("post").group_by("post", maintain_order=True).agg("links")
     places = np.full(len(posts), len(by_post))
@@ -85,4 +94,4 @@ def _lines(linker: Linker, posts: pl.DataFrame) -> tuple[bytes, tuple[int, int, 
     lists = by_post["links"].append(pl.Series([[]], dtype=by_post["links"].dtype)).gather(places)
     lines = BytesIO()
     pl.DataFrame({"id": posts["id"], "links": lists}).write_ndjson(lines)
-    return lines.getvalue(), (len(posts), len(by_post), len(rows))
+    return lines.getvalue(), (len(posts), len(by_post), len(rows), *name_counts(words, links))

@@ -45,6 +45,8 @@ class Scorer:
     output_bias: float
     coherence: np.ndarray
     anchor_weight: float = ANCHOR_WEIGHT
+    # Whether posts in another language than the snapshot's are told apart.
+    by_language: bool = False
 
     def logits(self, evidence: Evidence) -> np.ndarray:
         """The log-odds of each candidate of each form, before coherence."""

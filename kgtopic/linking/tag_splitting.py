@@ -1,13 +1,15 @@
 """Splitting hashtags and handles into words: `#PrayForBoston`, `#prayforboston`, `@bbc_news`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kgtopic.arrays import distinct, expand
 from kgtopic.snapshot.names import NameIndex
 from kgtopic.text.characters import DIGIT, SILENT, UPPER
-from kgtopic.text.stop_words import is_stop_word
+from kgtopic.text.detection import post_languages
+from kgtopic.text.languages import Language
 from kgtopic.text.tokens import Tokens
 
 SHORTEST_SEGMENTED, LONGEST_SEGMENTED = 7, 32
@@ -23,9 +25,23 @@ class Words:
 
     tokens: Tokens
     sigil: np.ndarray
+    # The language that the posts are expected to be in.
+    language: Language
+
+    @cached_property
+    def languages(self) -> np.ndarray:
+        """The code of each post's language."""
+        return post_languages(self.tokens, self.language)
+
+    def cut_by(self, language: Language) -> "Words":
+        """With the tokens that the names of a language are made of."""
+        if (tokens := language.cut(self.tokens)) is self.tokens:
+            return self
+        owners = np.searchsorted(self.tokens.start, tokens.start, side="right") - 1
+        return Words(tokens, self.sigil[owners], self.language)
 
 
-def split_tags(tokens: Tokens, names: NameIndex | None) -> Words:
+def split_tags(tokens: Tokens, names: NameIndex | None, language: Language) -> Words:
     """Cut tags at capitals, digits and underscores and, given a name index, at known words."""
     tags = np.flatnonzero(tokens.sigil)
     start, size = tokens.start[tags], tokens.end[tags] - tokens.start[tags]
@@ -46,7 +62,7 @@ def split_tags(tokens: Tokens, names: NameIndex | None) -> Words:
     if names and is_one_piece.any():
         cuts = distinct(np.concatenate([cuts, _word_starts(tokens, tags[is_one_piece], names)]))
     added = np.bincount(np.searchsorted(tokens.start, cuts) - 1, minlength=len(tokens))
-    return Words(tokens.cut_at(cuts), np.repeat(tokens.sigil, added + 1))
+    return Words(tokens.cut_at(cuts), np.repeat(tokens.sigil, added + 1), language)
 
 
 def _word_starts(tokens: Tokens, tags: np.ndarray, names: NameIndex) -> np.ndarray:
@@ -61,7 +77,7 @@ def _word_starts(tokens: Tokens, tags: np.ndarray, names: NameIndex) -> np.ndarr
     tag, end = tag[ends], end[ends]
     keys = tokens.characters.keys.between(offset[tag] + end - length, offset[tag] + end)
     uses = np.add(*names.word_uses(keys), dtype=float)
-    uses[is_stop_word(keys)] += 1 + names.words_counted / 2000
+    uses[names.language.is_stop_word(keys)] += 1 + names.words_counted / 2000
     known = uses > 0
     # A name that the dump's text never uses is a word too.
     unseen_name = ~known & (length > 4) & names.names.may_hold(keys)

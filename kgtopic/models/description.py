@@ -5,6 +5,7 @@ from typing import Any
 from kgtopic.errors import counted, listed
 from kgtopic.metrics import macro_f1
 from kgtopic.models.pipeline import Pipeline
+from kgtopic.text.detection import language_name
 
 MIN_HELD_OUT = 30
 
@@ -33,6 +34,7 @@ def described_model(model: Pipeline) -> dict[str, str]:
         if model.is_exclusive
         else f"any that score {model.threshold}",
         "topics": listed((f"{topic} ({size:,})" for topic, size in sizes), 50),
+        "language": listed(map(language_name, model.languages)),
         "posts": f"{about['posts']:,}",
         "dates": " to ".join(about["dates"]) or "none",
         "updates": listed(counted(size, "post") for size in about.get("updates", [])),
@@ -54,7 +56,7 @@ def described_model(model: Pipeline) -> dict[str, str]:
         about.get("codebook") and "The model made its own labels from descriptions of the topics.",
         about.get("updates")
         and f"Updates added {counted(sum(about['updates']), 'labelled post')}.",
-        snapshot and f"Names were linked to the DBpedia snapshot {facts['snapshot']}.",
+        snapshot and f"Names were linked to the snapshot {facts['snapshot']}.",
         about["snapshot_postdates_training"] and "That snapshot is later than the training posts.",
         model.encoder and f"The sentence encoder was {encoder}.",
         f1 is not None and f"On training posts held out in blocks of time, macro-F1 was {f1:.2f}.",

@@ -5,9 +5,8 @@ import numpy as np
 from kgtopic.arrays import positions_in
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views.words import SPLIT_WORDS
+from kgtopic.linking.coverage import name_counts
 from kgtopic.records import record
-from kgtopic.text.characters import FULL_STOP
-from kgtopic.text.stop_words import is_stop_word
 
 
 @record("Drift")
@@ -69,12 +68,4 @@ class DriftGauge:
 
 
 def _names(inputs: Inputs) -> tuple[int, int]:
-    """How many words are capitalised in mid-sentence, and how many of them no link covers."""
-    if not inputs.snapshot:
-        return 0, 0
-    tokens, links = inputs.words.tokens, inputs.links
-    names = np.flatnonzero(tokens.is_capitalised & ((tokens.gap & FULL_STOP) == 0))
-    names = names[~is_stop_word(tokens.key[names])]
-    is_linked = np.zeros(len(tokens), bool)
-    is_linked[links.tokens(tokens)[1]] = True
-    return len(names), int((~is_linked[names]).sum())
+    return name_counts(inputs.words, inputs.links) if inputs.snapshot else (0, 0)

@@ -17,7 +17,6 @@ from kgtopic.models.pipeline import Pipeline
 from kgtopic.posts.reader import PostReader
 from kgtopic.snapshot.interface import Facet
 from kgtopic.sources.iris import short
-from kgtopic.text.stop_words import is_stop_word
 from kgtopic.topics import Topic, matched_topics
 
 LONGEST_EXPLAINED = 3000
@@ -71,7 +70,7 @@ def _without_words(post: Inputs) -> Trial:
     tokens, text = post.tokens, post.posts["text"][0]
     origin = tokens.characters.text_starts[0]
     texts, things = [], []
-    for key in dict.fromkeys(tokens.key[~is_stop_word(tokens.key)].tolist()):
+    for key in dict.fromkeys(tokens.key[~post.language.is_stop_word(tokens.key)].tolist()):
         rest = text
         for token in np.flatnonzero(tokens.key == key)[::-1]:
             start, end = (

@@ -1,5 +1,6 @@
 """Whether a model still works on new posts, judged without their labels."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kgtopic.arrays import positions_in
-from kgtopic.errors import listed
+from kgtopic.errors import counted, listed
 from kgtopic.features.counts import Counts
 from kgtopic.features.inputs import Inputs
 from kgtopic.features.views import VIEWS
@@ -19,6 +20,7 @@ from kgtopic.models.pipeline import Pipeline
 from kgtopic.posts.sampling import draws, lowest_draws
 from kgtopic.snapshot.interface import Facet
 from kgtopic.sources.iris import short
+from kgtopic.text.detection import language_name
 
 # Models that lost no accuracy were surer than in validation by about this, as they had more
 # posts to learn from; and each further point of sureness lost meant about two of accuracy.
@@ -36,6 +38,8 @@ class Health:
     drift: Drift = field(default_factory=Drift)
     posts: int = 0
     sureness: float = 0.0
+    # The posts in each language that training had too few of.
+    unread: Counter[str] = field(default_factory=Counter)
     doubtful: pl.DataFrame = field(
         default_factory=lambda: pl.DataFrame(schema={"text": pl.String, "draw": pl.Float64})
     )
@@ -47,8 +51,13 @@ class Health:
         own = sureness(scores, model.is_exclusive)
         texts = inputs.posts.filter(is_usable & (own < DOUBTFUL))["text"].str.head(500)
         doubtful = pl.DataFrame([texts, draws(texts, seed=0)])
+        languages = inputs.words.languages[is_usable].tolist()
         return cls(
-            model.gauge.measure(inputs), int(is_usable.sum()), float(own @ is_usable), doubtful
+            drift=model.gauge.measure(inputs),
+            posts=int(is_usable.sum()),
+            sureness=float(own @ is_usable),
+            unread=Counter(code for code in languages if code not in model.languages),
+            doubtful=doubtful,
         )
 
     def __add__(self, other: "Health") -> "Health":
@@ -57,6 +66,7 @@ class Health:
             self.drift + other.drift,
             self.posts + other.posts,
             self.sureness + other.sureness,
+            self.unread + other.unread,
             doubtful,
         )
 
@@ -74,11 +84,18 @@ class Health:
             "estimated_loss": loss,
             "retrain": retrain,
             "cluster": cluster,
+            "other_languages": dict(self.unread.most_common()),
         }
 
     def verdict(self, model: Pipeline, *, fast: bool) -> str:
         """The summary in a few sentences."""
         found, text = self.summary(model, fast=fast), model.gauge.verdict(self.drift)
+        if self.unread:
+            each = (f"{language_name(code)} {n:,}" for code, n in self.unread.most_common())
+            text += (
+                f"\n{counted(self.unread.total(), 'post')} of {self.posts:,} seem to be in a "
+                f"language that the model was not trained on, and may not read: {listed(each, 5)}."
+            )
         if found["retrain"]:
             text += (
                 f"\nThe model may have lost about {found['estimated_loss']:.2f} of accuracy: "
@@ -102,7 +119,7 @@ def _cluster(model: Pipeline, doubtful: pl.DataFrame) -> dict[str, Any] | None:
         return None
     inside = words.matrix[:, [new.argmax()]].toarray().ravel() > 0
     spelled = inputs.counts(SPELLINGS)
-    content = spelled.keys[content_words(spelled)[1]]
+    content = spelled.keys[content_words(spelled, model.language)[1]]
 
     def typical(counts: Counts) -> list[str]:
         in_cluster = counts[inside].frequencies()

@@ -25,6 +25,7 @@ from kgtopic.posts.reader import Posts
 from kgtopic.records import flattened, restored
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, Store, find_snapshot, open_snapshot
+from kgtopic.text.detection import language_name
 from kgtopic.topics import spelled_out
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ class Model(Pipeline):
 
         With `adapt`, the posts also inform each other's scores. With `fast`, no post goes to
         the transformer. The frame's `attrs["drift"]` has `retrain`, true or false; the
-        `estimated_loss` of accuracy; and the shares of unknown words and unlinked names.
+        `estimated_loss` of accuracy; the shares of unknown words and unlinked names; and the
+        count of posts in each of the `other_languages` that it was not trained on.
         """
         return prediction_frame(self, posts, adapt=adapt, fast=fast)
 
@@ -140,6 +142,11 @@ def _snapshot_of(trained_on: dict[str, str], dump: Dump, path: object) -> Snapsh
         snapshot = find_snapshot(name, identity)
     else:
         snapshot = dump.open(name) if isinstance(dump, Store) else open_snapshot(dump)
+    if snapshot.language != (language := trained_on.get("language", "en")):
+        raise KgtopicError(
+            f"{path} was trained with a snapshot in {language_name(language)}, "
+            f"and {snapshot.name} is in {language_name(snapshot.language)}."
+        )
     if snapshot.name == name and snapshot.identity != identity:
         raise KgtopicError(
             f"{path} was trained on snapshot {name} of {trained_on['date']} ({identity}), "

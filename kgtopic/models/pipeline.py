@@ -20,6 +20,7 @@ from kgtopic.models.stray_topics import StrayTopics
 from kgtopic.models.update import Update
 from kgtopic.posts.tags import hiding
 from kgtopic.snapshot.interface import Snapshot
+from kgtopic.text.languages import ENGLISH, Language
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class Pipeline:
     snapshot: Snapshot | None
     scorer: Scorer
     encoder: Encoder | None
+    language: Language = ENGLISH
     strays: StrayTopics | None = None
     # Whether a post with no evidence gets `shares`. Models of format 2 and CTM score it as usual.
     falls_back: bool = False
@@ -52,6 +54,11 @@ class Pipeline:
     def fields(self) -> list[str]:
         """The fields of a post that it reads, besides the text."""
         return ["links", *LEARNERS[self.name].fields]
+
+    @property
+    def languages(self) -> list[str]:
+        """The codes of its `language`, and of the others that many training posts were in."""
+        return list(dict.fromkeys([self.language.code, *self.about.get("languages", [])]))
 
     @property
     def threshold(self) -> float:
@@ -77,8 +84,9 @@ class Pipeline:
         """Posts as the model may see them; if `fast`, without the encoder."""
         if self.hidden_hashtags:
             posts = hiding(posts, self.hidden_hashtags)
+        encoder = None if fast else self.encoder
         return Inputs(
-            posts, self.snapshot, encoder=None if fast else self.encoder, scorer=self.scorer
+            posts, self.snapshot, language=self.language, encoder=encoder, scorer=self.scorer
         )
 
     def scores(self, inputs: Inputs, adaptation: Adaptation | None = None) -> np.ndarray:

@@ -28,15 +28,18 @@ from kgtopic.posts.labels import has_several, nearly_alike
 from kgtopic.posts.reader import PostReader, last_day
 from kgtopic.snapshot.store import postdating_note
 from kgtopic.targets import Targets
+from kgtopic.text.detection import Languages
 from kgtopic.topics import Topic, matched_topics
 
 logger = logging.getLogger(__name__)
 
 
-def encoder_for(learners: Iterable[Learner], name: str | None) -> Encoder | None:
-    """Open the encoder, if any of the learners would use it."""
+def encoder_for(
+    learners: Iterable[Learner], name: str | None, languages: Languages
+) -> Encoder | None:
+    """Open the encoder for posts in some languages, if any of the learners would use it."""
     if name and any(learner.encoder is not Need.NONE for learner in learners):
-        return open_encoder(name)
+        return open_encoder(name, multilingual=not languages.is_mostly_english)
     return None
 
 
@@ -106,6 +109,7 @@ class Trainer:
             constraints=constraints,
             hidden_hashtags=self._hidden,
             snapshot=inputs.snapshot,
+            language=inputs.language,
             scorer=fitted_scorer(),
             encoder=inputs.encoder,
             rehearsals=rehearsal_posts(inputs.posts, training.seed),
@@ -136,9 +140,15 @@ def _about(inputs: Inputs, targets: Targets, seed: int) -> dict[str, Any]:
         "posts_by_topic": targets.matrix.sum(axis=0).tolist(),
         "dates": [str(dates[at].date()) for at in (0, -1) if len(dates)],
         "snapshot": snapshot
-        and {"name": snapshot.name, "date": str(snapshot.date), "identity": snapshot.identity},
+        and {
+            "name": snapshot.name,
+            "date": str(snapshot.date),
+            "identity": snapshot.identity,
+            "language": snapshot.language,
+        },
         "snapshot_postdates_training": bool(postdating_note(snapshot, last_day(inputs.posts))),
         "encoder": encoder and {"name": encoder.name, "revision": encoder.identity.revision},
+        "languages": Languages.of(inputs.posts["text"]).common,
         "kgtopic": __version__,
         "seed": seed,
     }

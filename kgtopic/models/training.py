@@ -17,15 +17,18 @@ from kgtopic.labelling.codebook import codebook_labelled
 from kgtopic.labelling.hashtags import hashtag_labelled
 from kgtopic.labelling.hierarchy import label_names
 from kgtopic.learners import LEARNERS
-from kgtopic.learners.learner import Need, TrainingSet
+from kgtopic.learners.learner import Learner, Need, TrainingSet
 from kgtopic.learners.paper_grid import needs_roots, views_in
+from kgtopic.linking.coverage import coverage_note
 from kgtopic.models.model import Model
 from kgtopic.models.trainer import Trainer, encoder_for
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.reader import PostReader, Posts, last_day
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.snapshot.interface import Snapshot
-from kgtopic.snapshot.store import WITHOUT_GRAPH, Dump, postdating_note, snapshot_for
+from kgtopic.snapshot.store import WITHOUT_GRAPH, Dump, lack_of_graph, postdating_note, snapshot_for
+from kgtopic.text.detection import Languages, language_name
+from kgtopic.text.languages import ENGLISH, Language
 from kgtopic.topics import Topic, Topics, read_potentials, read_topics, topics_among
 
 logger = logging.getLogger(__name__)
@@ -75,32 +78,47 @@ def train(
         logger.info(
             "Left out %s posts that repeat an earlier one.", f"{len(table) - len(distinct):,}"
         )
-    snapshot = None
-    if graph and learner.graph is not Need.NONE:
-        snapshot = snapshot_for(dump, last_day(table), WITHOUT_GRAPH)
-    opened = encoder_for([learner], encoder)
+    languages = Languages.of(distinct["text"])
+    snapshot = _snapshot_for(learner, dump, table, languages.main) if graph else None
+    if languages.main is not ENGLISH:
+        logger.info("The posts are in %s.", language_name(languages.main.code))
+    opened = encoder_for([learner], encoder, languages)
     if by_codebook:
         distinct, described = _from_codebook(
             distinct,
             described,
-            opened or encoder_for([LEARNERS[defaults.LEARNER]], encoder),
+            opened or encoder_for([LEARNERS[defaults.LEARNER]], encoder, languages),
             snapshot,
             seed,
         )
     trainer = Trainer(
         distinct,
-        lambda labelled: Inputs(labelled, snapshot, encoder=opened),
+        lambda labelled: Inputs(labelled, snapshot, language=languages.main, encoder=opened),
         topics=described,
         potentials=read_potentials(topics),
         where=f"The epoch {period}" if period else reader.name,
         hidden=hidden,
         seed=seed,
     )
-    if note := postdating_note(snapshot, last_day(table)):
-        logger.info("%s", note)
     fitted = trainer.fit(learner)
+    usual = fitted.gauge.usual
+    few_links = coverage_note(snapshot, usual.names, usual.unlinked_names)
+    for note in filter(None, [postdating_note(snapshot, last_day(table)), few_links]):
+        logger.info("%s", note)
     _tell_of_graphs(trainer.training, fitted.classifier.chosen_model)
     return replace(fitted, about=fitted.about | {"codebook": True}) if by_codebook else fitted
+
+
+def _snapshot_for(
+    learner: Learner, dump: Dump, posts: pl.DataFrame, language: Language
+) -> Snapshot | None:
+    if learner.graph is Need.NONE:
+        return None
+    note = lack_of_graph(dump, last_day(posts), language.code)
+    if note and learner.graph is Need.OPTIONAL:
+        logger.info("%s", note)
+        return None
+    return snapshot_for(dump, last_day(posts), WITHOUT_GRAPH, language.code)
 
 
 def _tell_of_graphs(training: TrainingSet, model: str | None) -> None:

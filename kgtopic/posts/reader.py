@@ -23,6 +23,7 @@ from kgtopic.posts.labels import parse_labels
 from kgtopic.posts.live import NAME, Pipe, live_batches
 from kgtopic.posts.notes import Notes
 from kgtopic.posts.tags import hashtags_in, mentions_in
+from kgtopic.text.detection import Languages
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -185,6 +186,12 @@ class PostReader:
         """The day of the last post, or of an epoch's last, if any has a date."""
         inside = (b.filter(epoch.holds(b["date"])) if epoch else b for b in self.batches(["date"]))
         return max(filter(None, map(last_day, inside)), default=None)
+
+    @cached_property
+    def languages(self) -> Languages:
+        """The languages of the first posts."""
+        first = next(self._unnumbered(self.request(()), Notes(), "Reading"), None)
+        return Languages.of(pl.Series(dtype=pl.String) if first is None else first["text"])
 
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""

@@ -1,5 +1,7 @@
 """Hashtags and @mentions. `#Café`, `#CAFÉ` and the decomposed `#café` are one tag."""
 
+from functools import cache
+
 import polars as pl
 
 _NOT_TEXT = r"(?i:https?://|www\.)\S+|&#\w+;"
@@ -13,13 +15,20 @@ _MENTION = r"\B[@＠]\w+(?:[.@-]\w+)*"
 
 def folded(tags: pl.Expr) -> pl.Expr:
     """Tags in the one spelling by which they are compared, without the sign."""
-    plain = tags.str.normalize("NFKC").str.to_lowercase()
+    plain = tags.str.normalize("NFKC").str.to_lowercase().str.replace_many(_foldings())
     return (
         plain.str.replace_all(r"[\x{FE00}-\x{FE0F}]", "")
         .str.strip_chars()
         .str.strip_prefix("#")
         .str.strip_prefix("@")
     )
+
+
+@cache
+def _foldings() -> dict[str, str]:
+    """What full case folding does beyond lower case, as `ß` to `ss`; and `İ` loses its dot."""
+    letters = map(chr, range(0x80, 0x2000))
+    return {c: c.casefold() for c in letters if c.lower() == c != c.casefold()} | {"i\u0307": "i"}
 
 
 def hashtags_in(texts: pl.Expr) -> pl.Expr:
@@ -38,6 +47,8 @@ def mentions_in(texts: pl.Expr) -> pl.Expr:
 def without_hashtags(texts: pl.Series, hidden: list[str]) -> pl.Series:
     """Texts with the given hashtags taken out, however they are written."""
     frame = pl.DataFrame({"text": texts})
+    # A stored model may have folded them less fully.
+    hidden = pl.select(folded(pl.lit(pl.Series(hidden, dtype=pl.String)))).to_series().to_list()
     has_one = hashtags_in(pl.col("text")).list.eval(pl.element().is_in(hidden)).list.any()
     rows = frame.select(has_one).to_series().arg_true()
     if rows.is_empty():

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Sequence
 
+import polars as pl
+
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.features.graph_summary import GraphSummary
 from kgtopic.features.inputs import Inputs
@@ -15,6 +17,7 @@ from kgtopic.roots.evidence import RootEvidence
 from kgtopic.roots.search import RootNames
 from kgtopic.snapshot.store import Dump, postdating_note, snapshot_for
 from kgtopic.targets import NO_TOPIC
+from kgtopic.text.detection import Languages
 from kgtopic.topics import Topic, Topics, matched_topics, read_topics
 
 logger = logging.getLogger(__name__)
@@ -54,7 +57,8 @@ def proposal(
         proposed, reasons = _from_posts(reader, dump, epoch, described)
     elif described:
         day = reader and reader.last_day(epoch)
-        snapshot = snapshot_for(dump, day or None)
+        texts = pl.Series([topic.description for topic in described])
+        snapshot = snapshot_for(dump, day or None, language=Languages.of(texts).main.code)
         logger.info("With no labelled posts, the roots come from the words of each topic.")
         proposed = list(map(RootNames(snapshot).rooted, described))
         for topic in filter(lambda topic: topic.has_roots, proposed):
@@ -75,11 +79,12 @@ def _from_posts(
     posts = reader.having("labels", reader.with_labels(epoch.posts_of(cells) if epoch else cells))
     posts = posts.filter(~is_copy(posts["text"]))
     posts = posts.with_columns(with_ancestors(posts["labels"], described))
-    snapshot, labels = snapshot_for(dump, last_day(posts)), label_names(posts["labels"], [])
+    language, labels = Languages.of(posts["text"]).main, label_names(posts["labels"], [])
+    snapshot = snapshot_for(dump, last_day(posts), language=language.code)
     if note := postdating_note(snapshot, last_day(posts)):
         logger.info("%s", note)
     topics = matched_topics(described, labels) or {n: Topic(n) for n in labels if n != NO_TOPIC}
-    inputs = Inputs(posts, snapshot)
+    inputs = Inputs(posts, snapshot, language=language)
     evidence, proposed, reasons = RootEvidence(inputs), [], {}
     if not last_day(posts):
         logger.warning("The posts have no dates, so it is up to you to test these roots on others.")

@@ -15,7 +15,6 @@ from kgtopic.roots.candidates import names_of
 from kgtopic.snapshot.interface import Facet, Roots, Snapshot
 from kgtopic.snapshot.store import open_snapshot
 from kgtopic.sources.iris import full
-from kgtopic.text.stop_words import stop_words
 from kgtopic.topics import Topic, spelled_out
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class RootNames:
     """The names of a snapshot's categories and classes, to be searched by their stems."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self._snapshot, self._language = snapshot, snapshot.names.language
         self._names = pl.concat(
             pl.DataFrame({"root": names_of(snapshot, facet)})
             .with_row_index("id")
@@ -44,14 +43,16 @@ class RootNames:
 
     def search(self, words: str, *, depth: int, top: int) -> pl.DataFrame:
         """The roots with all the words in their names: exact names first, then the largest."""
-        wanted = set(stems_of([words])[0])
+        wanted = set(stems_of([words], self._language)[0])
         if not wanted:
             raise KgtopicError(f"Search for words such as `natural disaster`, not {words!r}.")
         names = self._names.filter(*map(_may_have, wanted))
         spelled = [spelled_out(name.removeprefix("dbo:")) for name in names["root"]]
         found = [
             (len(stems) - len(wanted), row)
-            for stems, row in zip(stems_of(spelled), names.iter_rows(named=True), strict=True)
+            for stems, row in zip(
+                stems_of(spelled, self._language), names.iter_rows(named=True), strict=True
+            )
             if wanted <= set(stems)
         ]
         shortlist = sorted(found, key=lambda pair: pair[0])[: top * _SHORTLIST]
@@ -69,7 +70,7 @@ class RootNames:
             for start in range(len(words))
             for length in range(1, _LONGEST_PHRASE + 1)
         }
-        names = self._names.filter(self._phrases.is_in(phrases - stop_words()))
+        names = self._names.filter(self._phrases.is_in(phrases - {*self._language.stop_words}))
         named = [
             row
             for row in names.iter_rows(named=True)

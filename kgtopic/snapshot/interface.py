@@ -13,17 +13,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgtopic.archive import Format
+from kgtopic.archive import Arrays, Format, Header
 from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.names import NameIndex
-from kgtopic.snapshot.tables import IdLists, Strings, parts_of
-from kgtopic.sources.iris import CATEGORY, CATEGORY_PREFIX, iri_of, title_of
+from kgtopic.snapshot.tables import IdLists, Strings, parts_of, under
+from kgtopic.sources.iris import CATEGORY_PREFIX, Edition, iri_of, title_of
+from kgtopic.text.languages import language_named
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-FORMAT = Format("snapshot", version=1, remedy="load its dump again", mapped=True)
-LONGEST_DESCRIPTION = 500
+
+def _from_format_1(header: Header, arrays: Arrays) -> None:
+    """Format 2 records the source and the edition, and has more counts for the linker."""
+    header |= {"source": "dbpedia", "edition": {}}
+    unknown = {"phrase": np.zeros(1, np.uint64), "anchors_counted": np.zeros(1, np.int64)}
+    unknown |= dict.fromkeys(["phrase_lower", "phrase_capital"], np.zeros(1, np.uint32))
+    unknown["anchor_count"] = np.zeros(len(arrays["names.key"]), np.uint8)
+    arrays |= under("names", unknown)
+
+
+FORMAT = Format(
+    "snapshot", version=2, remedy="load its dump again", upgrades={1: _from_format_1}, mapped=True
+)
 
 
 class Facet(StrEnum):
@@ -56,8 +68,8 @@ class Roots:
 class Snapshot(ABC):
     """A loaded dump, with its date. Get one from `open_snapshot` or `load_dump`.
 
-    Attributes: `name`, `date`, `identity` (a digest of the graph), `counts` (of entities,
-    redirects and so on), `missing` (what the dump had no file for) and `sources`.
+    Attributes: `name`, `date`, `language`, `identity` (a digest of the graph), `counts` (of
+    entities, redirects and so on), `missing` (what the dump had no file for) and `sources`.
     Names and ids are always in a file on this machine. The facts are there too, or on an endpoint.
     """
 
@@ -74,7 +86,10 @@ class Snapshot(ABC):
         self.counts: dict[str, int] = header["counts"]
         self.missing: list[str] = header["missing"]
         self.sources: list[dict[str, Any]] = header["sources"]
-        self.names = NameIndex(parts_of("names", arrays))
+        self.source: str = header["source"]
+        self.edition = Edition(**header["edition"])
+        self.language = self.edition.language
+        self.names = NameIndex(parts_of("names", arrays), language_named(self.language))
         self._arrays = arrays
         self._features = {facet: Strings(parts_of(t, arrays)) for facet, t in _TABLES.items()}
         self._redirects = Strings(parts_of("redirects", arrays))
@@ -110,26 +125,34 @@ class Snapshot(ABC):
         """The IRI of each feature."""
         names = self._features[facet].take(features)
         if facet == Facet.CATEGORY:
-            return [iri_of(title, CATEGORY) for title in names]
-        return list(map(iri_of, names)) if facet == Facet.ENTITY else names
+            return [iri_of(title, self.edition.category) for title in names]
+        if facet == Facet.ENTITY:
+            return [iri_of(title, self.edition.resource) for title in names]
+        return names
 
     def find(self, facet: Facet, iris: Sequence[str]) -> np.ndarray:
         """The id of each feature, or -1."""
         if facet == Facet.ENTITY:
             return self.find_entities(iris)
         if facet == Facet.CATEGORY:
-            iris = [title_of(iri).removeprefix(CATEGORY_PREFIX) for iri in iris]
+            titles = (title_of(iri).removeprefix(CATEGORY_PREFIX) for iri in iris)
+            iris = [title.removeprefix(self.edition.category_prefix) for title in titles]
         return self._features[facet].find(iris)
 
     def find_entities(self, names: Sequence[str]) -> np.ndarray:
         """The entity behind each IRI or title, through redirects; -1 where there is none."""
-        titles = [title_of(name) for name in names]
+        titles = list(map(self.edition.title_of, names))
         entities = self._features[Facet.ENTITY].find(titles)
         unknown = np.flatnonzero(entities < 0)
         redirects = self._redirects.find(titles[position] for position in unknown)
         found = redirects >= 0
         entities[unknown[found]] = self._arrays["redirects.entity"][redirects[found]]
         return entities
+
+    def learned_classes(self) -> list[list[str]]:
+        """The infoboxes that `--classes-from` gave a class, each with that class."""
+        stored = parts_of("learned_classes", self._arrays)
+        return [pair.split(" ") for pair in Strings(stored)] if stored else []
 
     def totals(self, facet: Facet) -> np.ndarray:
         """How many entities have each class, or each property."""

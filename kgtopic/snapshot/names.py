@@ -8,12 +8,15 @@ import numpy as np
 from kgtopic.archive import Arrays
 from kgtopic.arrays import pack, positions_in
 from kgtopic.snapshot.tables import KeyFilter
+from kgtopic.text.languages import Language
 
 LONGEST_NAME = 12
 MAX_CANDIDATES = 6
+# A count is stored in a byte, as this many times the logarithm of one more.
+COUNT_STEPS = 16
 
 
-class Source(IntFlag):
+class Origin(IntFlag):
     """Why a name may mean an entity."""
 
     TITLE = 1
@@ -71,12 +74,14 @@ class Candidates:
     source: np.ndarray
     shape: np.ndarray
     anchor_share: np.ndarray
+    anchor_count: np.ndarray
 
 
 class NameIndex:
     """Names to candidates, and what is known of entities and words to choose between them."""
 
-    def __init__(self, arrays: Arrays) -> None:
+    def __init__(self, arrays: Arrays, language: Language) -> None:
+        self.language = language
         self._arrays = arrays
         self.names = KeyFilter(arrays["name_filter"])
         self.openings = KeyFilter(arrays["opening_filter"])
@@ -96,6 +101,7 @@ class NameIndex:
             source=self._arrays["source"][rows],
             shape=self._arrays["shape"][rows],
             anchor_share=self._arrays["anchor_share"][rows] / 255,
+            anchor_count=np.expm1(self._arrays["anchor_count"][rows] / COUNT_STEPS),
         )
 
     def rank(self, measure: str, entities: np.ndarray) -> np.ndarray:
@@ -107,6 +113,21 @@ class NameIndex:
         # A key of 0 with no uses comes last, where -1 finds it.
         rows = positions_in(self._arrays["word"][:-1], keys)
         return self._arrays["lower_uses"][rows], self._arrays["capital_uses"][rows]
+
+    def phrase_uses(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `word_uses`, for names of a few tokens."""
+        rows = positions_in(self._arrays["phrase"][:-1], keys)
+        return self._arrays["phrase_lower"][rows], self._arrays["phrase_capital"][rows]
+
+    @property
+    def has_phrases(self) -> bool:
+        """Whether phrases were counted. They were not in a snapshot of format 1."""
+        return len(self._arrays["phrase"]) > 1
+
+    @property
+    def anchors_counted(self) -> int:
+        """How many links the anchor texts were counted in; 0 if they have no counts."""
+        return int(self._arrays["anchors_counted"][0])
 
     @property
     def words_counted(self) -> int:

@@ -3,7 +3,7 @@
 import logging
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
@@ -15,11 +15,14 @@ from kgtopic.files import PARTIAL_SUFFIX
 from kgtopic.snapshot.embedded import EmbeddedSnapshot
 from kgtopic.snapshot.home import snapshot_folder, triple_stores
 from kgtopic.snapshot.interface import FORMAT, Snapshot
-from kgtopic.sources.catalogue import release_date, release_for, releases
+from kgtopic.sources.catalogue import fetch_advice, release_date
+from kgtopic.text.detection import is_detectable, language_name
 
 logger = logging.getLogger(__name__)
 
 WITHOUT_GRAPH = "To go on without the graph, use --no-graph."
+# A snapshot this much older than the posts lacks many of their names.
+STALE_YEARS = 2
 _SUFFIX = ".snapshot"
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 
@@ -31,8 +34,8 @@ Dump: TypeAlias = "str | Snapshot | Store | None"
 class Store(Protocol):
     """Where snapshots are, if not on this machine."""
 
-    def dates(self) -> dict[str, date]:
-        """The date of each dump, by name."""
+    def dates(self, language: str | None = None) -> dict[str, date]:
+        """The date of each dump, or of each in one language, by name."""
 
     def open(self, name: str) -> Snapshot:
         """The snapshot of a dump."""
@@ -106,27 +109,63 @@ def remove_snapshot(name: str) -> None:
             shutil.rmtree(triples)
 
 
-def snapshot_dates(store: Store | None) -> dict[str, date]:
-    """The date of each snapshot in a store or, for `None`, on this machine."""
+def language_in(header: Header) -> str:
+    """The language of a snapshot, by its header as it was written."""
+    return header.get("edition", {}).get("language", "en")
+
+
+def snapshot_dates(store: Store | None, language: str | None = None) -> dict[str, date]:
+    """The date of each snapshot, or each of a language, in a store or else on this machine."""
     if store:
-        return store.dates()
-    headers = list_snapshots(skip_damaged=False)
-    return {name: date.fromisoformat(header["date"]) for name, header in headers.items()}
+        return store.dates(language)
+    return {
+        name: date.fromisoformat(header["date"])
+        for name, header in list_snapshots(skip_damaged=False).items()
+        if language in (None, language_in(header))
+    }
 
 
-def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapshot:
-    """The snapshot named, or else the newest one dated on or before the last training post.
+def snapshot_for(
+    dump: Dump, last_day: date | None, way_out: str = "", language: str = "en"
+) -> Snapshot:
+    """The snapshot named, or else the language's newest on or before the last training post.
 
     Undated posts take the only snapshot, if there is just one.
     """
     if isinstance(dump, str | Snapshot):
-        return open_snapshot(dump)
-    dates = snapshot_dates(dump)
+        snapshot = open_snapshot(dump)
+    else:
+        name = _fitting(snapshot_dates(dump, language), last_day, language, way_out)
+        snapshot = dump.open(name) if dump else open_snapshot(name)
+    if note := staleness_note(snapshot, last_day):
+        logger.warning("%s", note)
+    if snapshot.language != language and is_detectable(snapshot.language):
+        logger.warning(
+            "Snapshot %s is in %s and the posts are in %s, so only their capitalised names and "
+            "their tags are linked.",
+            *(snapshot.name, language_name(snapshot.language), language_name(language)),
+        )
+    return snapshot
+
+
+def lack_of_graph(
+    dump: "Dump | Sequence[Dump]", last_day: date | None, language: str
+) -> str | None:
+    """What to tell the user if posts that are not English have no snapshot to choose from."""
+    if isinstance(dump, Sequence | Snapshot) or language == "en" or snapshot_dates(dump, language):
+        return None
+    return (
+        f"No snapshot is in {language_name(language)}, so the graph is left out. "
+        + fetch_advice(last_day or date.today(), language)
+    ).strip()
+
+
+def _fitting(dates: dict[str, date], last_day: date | None, language: str, way_out: str) -> str:
     loaded = listed(f"{name} ({day})" for name, day in dates.items())
     if last_day is None and len(dates) == 1:
         (name,) = dates
         logger.info("Using the only snapshot, %s of %s.", name, dates[name])
-        return dump.open(name) if dump else open_snapshot(name)
+        return name
     if last_day is None:
         raise KgtopicError(
             "The posts have no dates to choose a snapshot by. Name one with --dump; "
@@ -135,17 +174,28 @@ def snapshot_for(dump: Dump, last_day: date | None, way_out: str = "") -> Snapsh
     if earlier := [(day, name) for name, day in dates.items() if day <= last_day]:
         day, name = max(earlier)
         logger.info("Using snapshot %s of %s for the posts up to %s.", name, day, last_day)
-        return dump.open(name) if dump else open_snapshot(name)
-    if release := release_for(last_day):
-        remedy = f"Run `kgtopic dump fetch {release.name}`, or name a later snapshot with --dump."
-    else:
-        first = releases()[0].name
-        remedy = (
-            f"No release is that old: run `kgtopic dump fetch {first}` and give --dump {first}."
-        )
+        return name
+    first = "3.6" if language == "en" else f"3.6-{language}"
+    remedy = f"No release is that old: run `kgtopic dump fetch {first}` and give --dump {first}."
+    if advice := fetch_advice(last_day, language):
+        remedy = f"{advice} Or name a later snapshot with --dump."
+    which = "snapshot" if language == "en" else f"{language_name(language)} snapshot"
     raise KgtopicError(
-        f"No snapshot is dated on or before the last training post, {last_day} (loaded: {loaded}). "
+        f"No {which} is dated on or before the last training post, {last_day} (loaded: {loaded}). "
         f"{remedy} {way_out}".strip()
+    )
+
+
+def staleness_note(snapshot: Snapshot | None, last_day: date | None) -> str | None:
+    """What a reader must be told if a snapshot is years older than some posts."""
+    if not (snapshot and last_day):
+        return None
+    if (years := (last_day - snapshot.date).days // 365) < STALE_YEARS:
+        return None
+    advice = fetch_advice(last_day, snapshot.language, later_than=snapshot.date)
+    return (
+        f"Snapshot {snapshot.name} ({snapshot.date}) is {years} years older than the posts, and "
+        f"lacks the names of those years. {advice}".strip()
     )
 
 

@@ -1,76 +1,90 @@
-"""The official releases: their dates and their files."""
+"""The table of sources, and the questions that are put to all of them."""
 
-import calendar
-import re
-import tomllib
-from dataclasses import dataclass
+import logging
+from collections.abc import Sequence
 from datetime import date
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 from kgtopic.errors import KgtopicError, listed
+from kgtopic.registry import Registry
+from kgtopic.sources.source import Release, Source
 
-_DATABUS_VERSION = re.compile(r"(20\d\d)[.-](0[1-9]|1[0-2])(?:[.-]\d\d)?")
+logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Release:
-    """An official release, and the day of its Wikipedia copy."""
-
-    name: str
-    date: date
-
-
-@cache
-def _catalogue() -> dict[str, Any]:
-    shipped = Path(__file__).with_name("releases.toml")
-    path = shipped if shipped.exists() else Path(__file__).parents[2] / "dumps" / shipped.name
-    return tomllib.loads(path.read_text("utf-8"))
+SOURCES: Registry[Source] = Registry(
+    "source",
+    "kgtopic.sources",
+    {"dbpedia": "dbpedia.source:DBpedia", "wikipedia": "wikipedia.source:Wikipedia"},
+)
+# A release that is this much older than the posts has a rival in a later source.
+_OLD_DAYS = 365
+_PACKED = (".gz", ".bz2", ".bzip2")
 
 
-def releases() -> list[Release]:
-    """The catalogue, oldest first."""
-    return [Release(name, table["date"]) for name, table in _catalogue()["releases"].items()]
-
-
-def release_addresses(name: str, mirror: str | None = None) -> dict[str, list[str]]:
-    """For each part of a release, such as `labels`, the addresses that its file may have."""
-    catalogue = _catalogue()
-    if release := catalogue["releases"].get(name):
-        files = catalogue["files"][release["files"]]
-        paths = {part: list(map(release["pattern"].format, names)) for part, names in files.items()}
-        paths["ontology"] = [f"{name}/dbpedia_{name}.owl{ending}" for ending in (".bz2", "")]
-    elif re.fullmatch(r"20\d\d\.\d\d\.\d\d", name) and release_date(name):
-        paths = {
-            part: [
-                f"repo/dbpedia/{path.format(name)}.{ending}"
-                for ending in ("bz2", "bzip2")
-                for path in names
-            ]
-            for part, names in catalogue["files"]["databus"].items()
-        }
-    else:
-        raise KgtopicError(
-            f"There is no release {name}. There are {listed(catalogue['releases'])}, and Databus "
-            "versions such as 2022.12.01."
-        )
-    server = (mirror or catalogue["server"]).rstrip("/")
-    return {part: [f"{server}/{path}" for path in tried] for part, tried in paths.items()}
+def release_named(name: str) -> Release | None:
+    """The release of a name such as `3.7`, `2022.12.01`, `2016-10-de` or `enwiki-2026-10`."""
+    return next(filter(None, (source.release(name) for source in SOURCES.values())), None)
 
 
 def release_date(name: str) -> date | None:
-    """The date of a release such as `3.7`, or of a Databus version such as `2022.12.01`."""
-    for release in releases():
-        if release.name == name:
-            return release.date
-    if version := _DATABUS_VERSION.fullmatch(name):
-        # A version names only the month of its Wikipedia copy.
-        year, month = int(version[1]), int(version[2])
-        return date(year, month, calendar.monthrange(year, month)[1])
-    return None
+    """The last day that the release of that name may know of, if there is such a release."""
+    release = release_named(name)
+    return release.date if release else None
 
 
-def release_for(day: date) -> Release | None:
-    """The newest release dated on or before `day`."""
-    return next((release for release in reversed(releases()) if release.date <= day), None)
+def fetch_advice(day: date, language: str, later_than: date = date.min) -> str:
+    """The commands that get the newest dumps which fit posts up to `day`, or nothing."""
+    found = (source.release_for(day, language) for source in SOURCES.values())
+    fitting = [release for release in found if release and release.date > later_than]
+    if not fitting:
+        return ""
+    first, *others = fitting
+    advice = f"Run `kgtopic dump fetch {first.name}`"
+    for other in others:
+        if (other.date - first.date).days > _OLD_DAYS:
+            advice += f", or for one of {other.date:%B %Y} `kgtopic dump fetch {other.name}`"
+    return advice + "."
+
+
+def dump_files(paths: Sequence[Path]) -> tuple[Source, list[Path]]:
+    """The dump files among files and folders, each once, and the source that they are from."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise KgtopicError(f"{path} does not exist.")
+        files = _files_in(path) if path.is_dir() else [path]
+        if not files or not _source_of(files[0]):
+            endings = [f".{ending}" for source in SOURCES.values() for ending in source.endings]
+            raise KgtopicError(
+                f"Found no dump file at {path}. Their names end in one of {listed(endings)}, "
+                "perhaps followed by .gz or .bz2."
+            )
+        found.update((file.resolve(), file) for file in files)
+    examples = {_source_of(file): file for file in found.values()}
+    if len(examples) != 1:
+        raise KgtopicError(
+            f"A snapshot is of one source, so load {listed(examples.values())} apart. "
+            "--classes-from gives a Wikipedia dump the classes of a DBpedia snapshot."
+            if examples
+            else "Name the dump's files or folders."
+        )
+    return SOURCES[str(*examples)], list(found.values())
+
+
+def _source_of(file: Path) -> str | None:
+    plain = file.with_suffix("") if file.suffix.lower() in _PACKED else file
+    # The parts of a large Wikipedia dump end in `.xml-p1p41242`.
+    ending = plain.suffix.lower().removeprefix(".").partition("-")[0]
+    return next((name for name, source in SOURCES.items() if ending in source.endings), None)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files: list[Path] = []
+    others: list[Path] = []
+    for file in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.is_file() and not is_hidden:
+            (files if _source_of(file) else others).append(file)
+    if files and others:
+        logger.info("Left out what is not a dump file: %s", listed(f.name for f in others))
+    return files

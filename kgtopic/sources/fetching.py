@@ -1,29 +1,27 @@
 """Downloading a release: its size first, then each file, resumed until it is whole."""
 
-import bz2
 import logging
+import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+from urllib.parse import unquote, urlsplit
 
 from filelock import FileLock
 
 from kgtopic import progress
-from kgtopic.errors import KgtopicError
-from kgtopic.retries import NETWORK_ERRORS, Result, retried
-from kgtopic.sources.catalogue import release_addresses
-from kgtopic.sources.files import DamagedFileError
+from kgtopic.errors import KgtopicError, counted
+from kgtopic.retries import NETWORK_ERRORS
+from kgtopic.sources.catalogue import SOURCES, release_named
+from kgtopic.sources.files import DamagedFileError, checksum, opening_of
+from kgtopic.sources.requests import headers_at, opened, persisted
+from kgtopic.sources.source import LARGE_PARTS, ReleaseFile
 
 logger = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 60
-_LARGE_PARTS = ("page_links", "anchors")
-# What the opening of each part's file must hold.
+# What the opening of each part's file must hold, if there is no checksum to go by.
 _MARKS = {
     "labels": b"#label>",
     "redirects": b"wikiPageRedirects>",
@@ -34,6 +32,7 @@ _MARKS = {
     "tree": b"/skos/core#",
     "abstracts": b"#comment>",
     "ontology": b"rdf:RDF",
+    "pages": b"<mediawiki",
 }
 
 
@@ -45,6 +44,7 @@ class RemoteFile:
     address: str
     size: int | None
     version: str
+    digest: tuple[str, str] | None
 
 
 class Download:
@@ -58,29 +58,38 @@ class Download:
                 "A mirror's address is like https://example.org/dbpedia, "
                 "with no credentials and no query."
             )
-        self.name, self.folder = name, folder
+        release = release_named(name)
+        if not release:
+            raise KgtopicError(
+                f"There is no release {name}. DBpedia's are 3.6 to 3.9, 2014, 2015-04 to 2016-10, "
+                "and Databus versions such as 2022.12.01 and 2025-12-01; in another language, "
+                "2016-10-de. Wikipedia's are like enwiki-2026-10."
+            )
+        self.name, self.folder, self.source = name, folder, SOURCES[release.source]
         self.files: list[RemoteFile] = []
-        for part, addresses in release_addresses(name, mirror).items():
-            if part in _LARGE_PARTS and not page_links:
+        for file in self.source.files_of(release, mirror):
+            if file.part in LARGE_PARTS and not page_links:
                 continue
-            if found := next(
-                filter(None, (_described(part, address) for address in addresses)), None
-            ):
+            if found := next(filter(None, (_described(file, a) for a in file.addresses)), None):
                 self.files.append(found)
-            elif part == "labels":
+            elif file.is_required:
                 raise KgtopicError(
-                    f"{addresses[0]} is not there (HTTP 404), and a dump needs its labels. "
-                    "Check the release's name, or give --mirror."
+                    f"{file.addresses[0]} is not there (HTTP 404), and a dump needs its "
+                    f"{file.part}. Check the release's name, or give --mirror."
                 )
             else:
                 logger.warning(
-                    "%s is not there (HTTP 404). The snapshot will lack it.", addresses[0]
+                    "%s is not there (HTTP 404). The snapshot will lack it.", file.addresses[0]
                 )
+        if len(set(map(self._path, self.files))) < len(self.files):
+            raise KgtopicError(
+                f"Two files of {name} have one name. Fetch them, and use `dump load`."
+            )
         total = sum(file.size or 0 for file in self.files)
         logger.info(
-            "%s is %d files and %s MB, to be kept in %s.",
+            "%s is %s and %s MB, to be kept in %s.",
             name,
-            len(self.files),
+            counted(len(self.files), "file"),
             f"{total / 1e6:,.1f}",
             folder,
         )
@@ -128,28 +137,22 @@ class Download:
         mark.write_text(self.name)
 
     def _path(self, file: RemoteFile) -> Path:
-        return self.folder / file.address.rpartition("/")[2]
+        # The address may come from a server, and must name no hidden file or other folder.
+        name = unquote(urlsplit(file.address).path.rpartition("/")[2])
+        return self.folder / re.sub(r"^\.|[^\w.=,+-]", "_", name)
 
     def _is_here(self, file: RemoteFile) -> bool:
         return self._path(file).exists() and file.size in (None, self._path(file).stat().st_size)
 
 
-def _described(part: str, address: str) -> RemoteFile | None:
-    """Asks for the first byte, because some servers refuse HEAD."""
-
-    def ask() -> RemoteFile | None:
-        try:
-            with _opened(address, {"Range": "bytes=0-0"}) as response:
-                headers, is_part = response.headers, response.status == 206
-        except HTTPError as error:
-            if error.code in (404, 410):
-                return None
-            raise
-        size = headers.get("Content-Range" if is_part else "Content-Length", "").rpartition("/")[2]
-        version = headers.get("ETag") or headers.get("Last-Modified", "")
-        return RemoteFile(part, address, int(size) if size.isdigit() else None, version)
-
-    return _retried(ask, address)
+def _described(file: ReleaseFile, address: str) -> RemoteFile | None:
+    if (headers := headers_at(address)) is None:
+        return None
+    size = (headers.get("Content-Range") or headers.get("Content-Length", "")).rpartition("/")[2]
+    version = headers.get("ETag") or headers.get("Last-Modified", "")
+    return RemoteFile(
+        file.part, address, int(size) if size.isdigit() else None, version, file.digest
+    )
 
 
 def _fetch(file: RemoteFile, path: Path, advance: progress.Advance) -> None:
@@ -174,21 +177,18 @@ def _fetch(file: RemoteFile, path: Path, advance: progress.Advance) -> None:
             return False
         return True
 
-    while not _retried(finishes, file.address):
+    while not persisted(finishes, file.address):
         pass
     stamp.unlink()
-    if file.size not in (None, partial.stat().st_size) or not _opens_rightly(file, partial):
+    if flaw := _flaw(file, partial):
         partial.unlink()
-        raise KgtopicError(
-            f"{file.address} is not the {file.part} file of a DBpedia release. "
-            "Try another --mirror."
-        )
+        raise KgtopicError(f"{file.address} {flaw}. Fetch again, or try another --mirror.")
     partial.replace(path)
 
 
 def _append(file: RemoteFile, partial: Path, advance: progress.Advance) -> None:
     have = partial.stat().st_size
-    with _opened(file.address, {"Range": f"bytes={have}-"} if have else {}) as response:
+    with opened(file.address, {"Range": f"bytes={have}-"} if have else {}) as response:
         resumes = response.headers.get("Content-Range", "").startswith(f"bytes {have}-")
         advance(0 if resumes else -have)
         with partial.open("ab" if resumes else "wb") as output:
@@ -201,38 +201,20 @@ def _append(file: RemoteFile, partial: Path, advance: progress.Advance) -> None:
         )
 
 
+def _flaw(file: RemoteFile, partial: Path) -> str | None:
+    if file.digest:
+        algorithm, listed = file.digest
+        return None if checksum(partial, algorithm) == listed else "does not match its checksum"
+    is_right = file.size in (None, partial.stat().st_size) and _opens_rightly(file, partial)
+    return None if is_right else f"is not the {file.part} file of a dump"
+
+
 def _opens_rightly(file: RemoteFile, partial: Path) -> bool:
     try:
-        with (bz2.open if file.address.endswith(("bz2", "bzip2")) else open)(
-            partial, "rb"
-        ) as content:
-            opening = content.read(1 << 16)
-    except (OSError, EOFError):
+        opening = opening_of(partial, 1 << 16, packing=Path(file.address).suffix)
+    except DamagedFileError:
         return False
     has_triples = any(line.startswith(b"<") for line in opening.splitlines())
     return _MARKS.get(file.part, b"dbpedia.org/") in opening or (
         not has_triples and not opening[:1].strip(b"#")
     )
-
-
-def _opened(address: str, headers: dict[str, str]) -> Any:
-    return urlopen(
-        Request(address, headers={"User-Agent": "kgtopic", **headers}), timeout=TIMEOUT_SECONDS
-    )
-
-
-def _retried(attempt: Callable[[], Result], address: str) -> Result:
-    def may_pass(error: BaseException) -> bool:
-        return not isinstance(error, HTTPError) or error.code >= 500 or error.code in (408, 429)
-
-    try:
-        return retried(attempt, may_pass)
-    except NETWORK_ERRORS as error:
-        reason = (
-            f"HTTP {error.code}"
-            if isinstance(error, HTTPError)
-            else getattr(error, "reason", error)
-        )
-        raise KgtopicError(
-            f"Cannot fetch {address}: {reason}. Run the command again to resume, or give --mirror."
-        ) from error

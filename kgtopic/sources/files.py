@@ -1,31 +1,22 @@
-"""Finding a dump's files and streaming their lines."""
+"""Streaming a dump's files, packed or not."""
 
 import bz2
 import gzip
 import hashlib
-import logging
-import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import indexed_bzip2
 
-from kgtopic.errors import KgtopicError, listed
+from kgtopic.errors import KgtopicError
 from kgtopic.parallel import thread_count
-
-logger = logging.getLogger(__name__)
 
 CHUNK_BYTES = 8 << 20
 LONGEST_LINE_BYTES = 16 << 20
-
-_DUMP_FILE = re.compile(r"(.*)\.(nt|ttl|nq|tql|owl)(?:\.(gz|bz2|bzip2))?", re.IGNORECASE)
-_WITHOUT_LABELS = re.compile(
-    "(transitive_)?redirects_|disambiguations_|instance_types_|(article_|skos_)?categories_|"
-    "mappingbased_|(raw_)?infobox_properties_|(short|long)_abstracts_|page_links_|anchor_text_"
-)
+_UNPACKERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".bzip2": bz2.open, ".gz": gzip.open}
 
 
 class DamagedFileError(KgtopicError):
@@ -36,56 +27,26 @@ class DamagedFileError(KgtopicError):
         self.path = path
 
 
-def find_sources(paths: Sequence[Path]) -> list[Path]:
-    """List the dump files among files and folders, each once."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise KgtopicError(f"{path} does not exist.")
-        files = _files_in(path) if path.is_dir() else [path]
-        if not files or not _DUMP_FILE.fullmatch(files[0].name):
-            raise KgtopicError(
-                f"Found no dump file at {path}. Their names end in .nt, .ttl, .nq, .tql or .owl, "
-                "perhaps followed by .gz or .bz2."
-            )
-        found.update((file.resolve(), file) for file in files)
-    # Labels first, so that a dump without any is refused before the large files are read.
-    return sorted(found.values(), key=lambda file: ("label" not in file.name, file.name, file))
-
-
-def _files_in(folder: Path) -> list[Path]:
-    files: list[Path] = []
-    others: list[Path] = []
-    for file in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if file.is_file() and not is_hidden:
-            (files if _DUMP_FILE.fullmatch(file.name) else others).append(file)
-    if files and others:
-        logger.info("Left out what is not a dump file: %s", listed(f.name for f in others))
-    return files
-
-
-def is_rdf_xml(path: Path) -> bool:
-    """Whether a file is an ontology in RDF/XML rather than lines of triples."""
-    name = _DUMP_FILE.fullmatch(path.name)
-    return name is not None and name[2].lower() == "owl"
-
-
-def may_hold_labels(path: Path) -> bool:
-    """False for the files that DBpedia names after other contents."""
-    return not is_rdf_xml(path) and not _WITHOUT_LABELS.match(path.name.replace("-", "_"))
-
-
-def checksum(path: Path) -> str:
-    """The SHA-256 of a file as it is stored."""
+def checksum(path: Path, algorithm: str = "sha256") -> str:
+    """The digest of a file as it is stored."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def opening_of(path: Path, size: int, packing: str | None = None) -> bytes:
+    """The first bytes of a file's content. `packing` stands in for the ending of its name."""
+    opener: Callable[..., Any] = _UNPACKERS.get((packing or path.suffix).lower(), open)
+    try:
+        with opener(path, "rb") as stream:
+            return stream.read(size)
+    except (EOFError, OSError, zlib.error) as error:
+        raise DamagedFileError(path) from error
 
 
 def chunks_of(path: Path) -> Iterator[tuple[bytes, int]]:
     """Yield runs of whole lines, each with the number of stored bytes that it took."""
     stored_before = 0
-    with _unpacked(path) as (stream, stored_position):
+    with unpacked(path) as (stream, stored_position):
         while chunk := stream.read(CHUNK_BYTES):
             rest_of_line = stream.readline(LONGEST_LINE_BYTES)
             if len(rest_of_line) == LONGEST_LINE_BYTES:
@@ -99,7 +60,8 @@ def chunks_of(path: Path) -> Iterator[tuple[bytes, int]]:
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], int]]]:
+def unpacked(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], int]]]:
+    """A file's content, and a function that tells how many stored bytes have been read."""
     suffix = path.suffix.lower()
     with path.open("rb") as stored:
         try:

@@ -4,6 +4,7 @@ Inside kgtopic a resource goes by its title: the IRI less the namespace, percent
 """
 
 import re
+from dataclasses import dataclass
 from urllib.parse import unquote
 
 RESOURCE = "http://dbpedia.org/resource/"
@@ -11,11 +12,18 @@ CATEGORY_PREFIX = "Category:"
 CATEGORY = RESOURCE + CATEGORY_PREFIX
 DBO = "http://dbpedia.org/ontology/"
 
+PROPERTY = "http://dbpedia.org/property/"
+# An infobox is a class, under the name of its template. Every wiki knows this prefix.
+TEMPLATE_PREFIX = "Template:"
+# Each language but English has a host of its own, such as `de.dbpedia.org`.
+HOST = r"http://(?:([a-z][a-z-]+)\.)?dbpedia\.org/"
+
 PREFIXES = {
     "dbc": CATEGORY,
+    "dbt": RESOURCE + TEMPLATE_PREFIX,
     "dbr": RESOURCE,
     "dbo": DBO,
-    "dbp": "http://dbpedia.org/property/",
+    "dbp": PROPERTY,
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "owl": "http://www.w3.org/2002/07/owl#",
@@ -32,23 +40,80 @@ UNSAFE = '"#%<>?[\\]^`{|}' + "".join(map(chr, range(0x21)))
 # Outside DBpedia's namespaces, these have their usual meaning in an address.
 KEPT_ELSEWHERE = "#%?[]"
 _UNSAFE = re.compile(f"[{re.escape(UNSAFE)}]")
+_NAMESPACE = re.compile(f"{HOST}(?:resource|property)/")
 _PAGE_ADDRESS = re.compile(
-    r"^(?:https?://(?:dbpedia\.org/(?:resource|page)|en\.(?:m\.)?wikipedia\.org/wiki)/|dbr:)"
+    r"^(?:https?://(?:([a-z-]+)\.)?dbpedia\.org/(?:resource|page)/"
+    r"|https?://([a-z-]+)\.(?:m\.)?wikipedia\.org/wiki/|dbr(?:-([a-z-]+))?:)"
 )
 
 
+@dataclass(frozen=True)
+class Edition:
+    """The language of a graph's texts, and how it spells its IRIs."""
+
+    language: str = "en"
+    resource: str = RESOURCE
+    category_prefix: str = CATEGORY_PREFIX
+
+    @classmethod
+    def of(cls, language: str, category_prefix: str = CATEGORY_PREFIX) -> "Edition":
+        """The edition of DBpedia that a language's Wikipedia gives."""
+        return cls(language, _in_language(RESOURCE, language), category_prefix)
+
+    @classmethod
+    def of_categories(cls, language: str, namespace: str) -> "Edition":
+        """The edition whose categories have a namespace."""
+        host, _, prefix = namespace.partition("/resource/")
+        return cls(language, f"{host}/resource/", unquote(prefix))
+
+    @property
+    def category(self) -> str:
+        """The namespace of its categories."""
+        return iri_of(self.category_prefix, self.resource)
+
+    @property
+    def infobox_property(self) -> str:
+        """The namespace of its infobox properties."""
+        return self.resource.replace("/resource/", "/property/")
+
+    def title_of(self, name: str) -> str:
+        """As `title_of`, but a page of another language has no title here."""
+        address = _PAGE_ADDRESS.match(name.strip().removeprefix("<"))
+        language = address and next(filter(None, address.groups()), "en")
+        return title_of(name) if language in (None, self.language, self._host_language) else ""
+
+    @property
+    def _host_language(self) -> str:
+        return "en" if self.resource == RESOURCE else self.language
+
+
+ENGLISH_EDITION = Edition()
+
+
 def full(name: str) -> str:
-    """Expand a prefixed name such as `dbo:Weapon`; anything else is returned as it is."""
+    """Expand a prefixed name such as `dbo:Weapon` or `dbr-de:Köln`; all else stays as it is."""
     prefix, colon, rest = name.partition(":")
-    return PREFIXES[prefix] + rest if colon and prefix in PREFIXES else name
+    prefix, _, language = prefix.partition("-")
+    if not colon or prefix not in PREFIXES or (language and prefix not in ("dbr", "dbp", "dbt")):
+        return name
+    return _in_language(PREFIXES[prefix], language or "en") + rest
 
 
 def short(iri: str) -> str:
     """Abbreviate an IRI for people to read."""
+    own = _NAMESPACE.match(iri)
+    language = own and own[1]
+    english = iri.replace(f"//{language}.", "//", 1) if language else iri
     for prefix, namespace in PREFIXES.items():
-        if iri.startswith(namespace):
-            return f"{prefix}:{unquote(iri.removeprefix(namespace))}"
+        if english.startswith(namespace) and not (language and prefix == "dbc"):
+            name = unquote(english.removeprefix(namespace))
+            return f"{prefix}-{language}:{name}" if language else f"{prefix}:{name}"
     return iri
+
+
+def is_infobox(iri: str) -> bool:
+    """Whether a class is the template of an infobox."""
+    return f"dbpedia.org/resource/{TEMPLATE_PREFIX}" in iri
 
 
 def title_of(name: str) -> str:
@@ -70,7 +135,10 @@ def iri_of(title: str, namespace: str = RESOURCE, keep: str = "") -> str:
 
 def canonical(iri: str) -> str:
     """An IRI of any release in the one spelling that kgtopic uses."""
-    for namespace in (RESOURCE, PREFIXES["dbp"]):
-        if iri.startswith(namespace):
-            return iri_of(unquote(iri.removeprefix(namespace)), namespace)
+    if namespace := _NAMESPACE.match(iri):
+        return iri_of(unquote(iri[namespace.end() :]), namespace[0])
     return iri_of(iri, "", keep=KEPT_ELSEWHERE)
+
+
+def _in_language(namespace: str, language: str) -> str:
+    return namespace if language == "en" else namespace.replace("//", f"//{language}.", 1)

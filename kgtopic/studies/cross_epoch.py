@@ -9,16 +9,18 @@ from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.labelling.hierarchy import label_names
 from kgtopic.learners.constraints import Constraints
+from kgtopic.learners.learner import Learner
 from kgtopic.learners.paper_grid import PAPER_MODELS
 from kgtopic.models.trainer import encoder_for
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.reader import PostReader, Posts, last_day
-from kgtopic.snapshot.store import Dump
+from kgtopic.snapshot.store import Dump, lack_of_graph
 from kgtopic.studies.comparison.study import Comparison, Variant, usual_variants
 from kgtopic.studies.outcome import Outcome
 from kgtopic.studies.paper.study import PaperProtocol
 from kgtopic.studies.periods import Epochs, Transfer, parse_epochs, posts_in, without_shared_authors
 from kgtopic.studies.runner import Runner
+from kgtopic.text.detection import Languages, language_name
 from kgtopic.topics import Topic, Topics, matched_topics, read_potentials, read_topics
 
 PROTOCOLS = ("all", "paper")
@@ -66,22 +68,25 @@ def evaluate(
     trains, tests = parse_epochs(train, test)
     described = read_topics(topics)
     variants = _variants(models, protocol, graph=graph, encoder=bool(encoder), adapt=adapt)
-    learners = [variant.learner for variant in variants]
-    for learner in learners:
-        takes_options = learner.options or not any(other.options for other in learners)
-        learner.configure(
-            graph=graph, encoder=encoder, options=options if options and takes_options else {}
-        )
+    reader = PostReader.of(posts)
+    fields = [field for variant in variants for field in variant.learner.fields]
+    cells = reader.to_label(["author", "links", *fields], dated=True)
+    cells, epochs = cells.sort("date", maintain_order=True), [*trains, *tests]
+    first = cells.filter(trains[0].holds(cells["date"]))
+    languages = Languages.of(first["text"])
+    no_graph = graph and not models and lack_of_graph(dump, last_day(first), languages.main.code)
+    if no_graph:
+        graph = False
+        variants = _variants(models, protocol, graph=graph, encoder=bool(encoder), adapt=adapt)
+    learners = _configured(variants, graph=graph, encoder=encoder, options=options or {})
     study_class = PaperProtocol if protocol == "paper" else Comparison
     graph = graph and any(variant.graph for variant in variants)
     if (refresh or propose_roots) and not graph:
         raise KgtopicError("--refresh and --propose-roots need a model that reads the graph.")
-    runner = Runner(dump=dump, graph=graph, seed=seed, tables=study_class.tables)
-
-    reader = PostReader.of(posts)
-    fields = [field for learner in learners for field in learner.fields]
-    cells = reader.to_label(["author", "links", *fields], dated=True)
-    cells, epochs = cells.sort("date", maintain_order=True), [*trains, *tests]
+    runner = Runner(
+        dump=dump, graph=graph, language=languages.main, seed=seed, tables=study_class.tables
+    )
+    runner.note(*[no_graph] if no_graph else [])
     if disjoint_authors is None:
         disjoint_authors = "author" in fields and cells["author"].is_not_null().any()
     keep_unlabelled = any(learner.uses_unlabelled for learner in learners)
@@ -112,6 +117,7 @@ def evaluate(
     plan = [(epoch, tests) for epoch in trains]
     settings = {"posts": reader.name, "train": listed(trains), "test": listed(tests, 50)}
     settings |= {name: str(value) for name, value in (options or {}).items()}
+    settings["language"] = language_name(runner.language.code)
     study: PaperProtocol | Comparison
     opened = None
     if protocol == "paper":
@@ -124,7 +130,7 @@ def evaluate(
         plan += [(a, [b]) for a, b in pairwise(tests) if rolling and a not in trains]
         followed = [(a, later) for a, later in plan if any(e.start >= a.end for e in later)]
         plan = followed or plan
-        opened = encoder_for((v.learner for v in variants if v.encoder), encoder)
+        opened = encoder_for((v.learner for v in variants if v.encoder), encoder, languages)
         settings["encoder"] = opened.name if opened else "none"
         study = Comparison(
             runner,
@@ -143,6 +149,17 @@ def evaluate(
             study.run(each)
     runner.require_results("No model could be trained.")
     return runner.outcome("paper" if protocol == "paper" else "comparison", **settings)
+
+
+def _configured(
+    variants: Sequence[Variant], *, graph: bool, encoder: str | None, options: Mapping[str, Any]
+) -> list[Learner]:
+    """The variants' learners. The options go to those that take any."""
+    learners = [variant.learner for variant in variants]
+    for learner in learners:
+        takes_options = learner.options or not any(other.options for other in learners)
+        learner.configure(graph=graph, encoder=encoder, options=options if takes_options else {})
+    return learners
 
 
 def _variants(

@@ -18,8 +18,10 @@ from kgtopic.snapshot.store import (
     postdating_note,
     snapshot_dates,
     snapshot_for,
+    staleness_note,
 )
 from kgtopic.studies.outcome import Outcome
+from kgtopic.text.languages import Language
 
 Row = dict[str, Any]
 # What a snapshot is to some training posts: older than the newest that does not postdate them,
@@ -43,9 +45,15 @@ class Runner:
     """One run of a study. Its `tables` are in the outcome even if they stay empty."""
 
     def __init__(
-        self, *, dump: "Dump | Sequence[Dump]", graph: bool, seed: int, tables: Iterable[str] = ()
+        self,
+        *,
+        dump: "Dump | Sequence[Dump]",
+        graph: bool,
+        language: Language,
+        seed: int,
+        tables: Iterable[str] = (),
     ) -> None:
-        self.seed = seed
+        self.language, self.seed = language, seed
         self._dumps: list[Any] = list(dump) or [None] if isinstance(dump, list | tuple) else [dump]
         self._graph = graph
         self._parts: dict[str, list[pl.DataFrame]] = {name: [] for name in tables}
@@ -56,7 +64,11 @@ class Runner:
     def of_model(cls, model: Pipeline, tables: Iterable[str]) -> "Runner":
         """For a study of a model that is already trained."""
         runner = cls(
-            dump=model.snapshot, graph=bool(model.snapshot), seed=defaults.SEED, tables=tables
+            dump=model.snapshot,
+            graph=bool(model.snapshot),
+            language=model.language,
+            seed=defaults.SEED,
+            tables=tables,
         )
         runner.graph_for(None)
         return runner
@@ -89,7 +101,7 @@ class Runner:
         """
         named = [graph.snapshot for graph in graphs if graph.snapshot]
         store = named[0].store
-        dates = snapshot_dates(store) | {s.name: s.date for s in named}
+        dates = snapshot_dates(store, named[0].language) | {s.name: s.date for s in named}
         _, name = max(
             ((day, name) for name, day in dates.items() if named[0].date < day <= last_day),
             default=(None, named[0].name),
@@ -103,10 +115,12 @@ class Runner:
     def _graph_of(self, dump: Dump, last_day: date | None, training: str) -> Graph:
         snapshot = None
         if self._graph:
-            snapshot = snapshot_for(dump, last_day, WITHOUT_GRAPH)
+            snapshot = snapshot_for(dump, last_day, WITHOUT_GRAPH, self.language.code)
             self._snapshots[f"{snapshot.name} ({snapshot.date})"] = None
         if note := postdating_note(snapshot, last_day, training):
             self.note(note)
+        if stale := staleness_note(snapshot, last_day):
+            self.note(stale)
         columns = {
             "snapshot": snapshot and snapshot.name,
             "snapshot_postdates_training": bool(note),

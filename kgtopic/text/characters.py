@@ -19,6 +19,10 @@ SEEN = 128
 
 _ACCENTS = range(0x300, 0x370)
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
+# The starts and ends of Thai and Lao, Myanmar, Khmer, kana and Han.
+_UNSPACED_RANGES = np.array(
+    [0xE00, 0xF00, 0x1000, 0x10A0, 0x1780, 0x1800, 0x3005, 0x3100, 0x3400, 0xA000], np.uint32
+)
 _UNDECOMPOSED = str.maketrans("øłđıħ", "oldih")
 
 # Filled as characters are met: describing all of Unicode would take a second at each start.
@@ -33,6 +37,11 @@ def describe(codes: np.ndarray) -> np.ndarray:
             _table[code] = _entry(chr(code)) | SEEN
         entries = _table.take(codes)
     return entries
+
+
+def is_unspaced(codes: np.ndarray) -> np.ndarray:
+    """Whether each code point is of a script that puts no spaces between words."""
+    return np.searchsorted(_UNSPACED_RANGES, codes, side="right") % 2 == 1
 
 
 def _entry(character: str) -> int:

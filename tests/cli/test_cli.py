@@ -119,7 +119,7 @@ def test_snapshots_are_listed_compared_and_removed(own_home, cli):
             "plain .csv, .jsonl or .parquet, so its name cannot end in .xlsx",
         ),
         ("link p.csv --dump demo2010", "", "Did you mean demo-2010"),
-        ("dump load mine p.csv", "", "give its date"),
+        ("dump load mine p.csv", "", "no dump file"),
         ("sparql show entity-class", "", "Did you mean entity-classes"),
     ],
 )

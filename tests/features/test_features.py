@@ -21,7 +21,7 @@ import kgtopic
 from kgtopic import KgtopicError
 from kgtopic.posts import batches
 from kgtopic.snapshot import counting
-from kgtopic.text.stop_words import is_stop_word, stop_words
+from kgtopic.text.languages import ENGLISH
 from kgtopic.text.tokens import text_keys
 
 
@@ -120,7 +120,7 @@ def test_words_equal_scikit_learns_tf_idf():
             text.partition("http")[0]
         )
         return Stemmer.Stemmer("porter").stemWords(
-            [word for word in words if word not in stop_words()]
+            [word for word in words if word not in ENGLISH.stop_words]
         )
 
     expected = TfidfVectorizer(analyzer=stems).fit(texts[:2])
@@ -176,5 +176,5 @@ def test_graphs_export_as_rdf_and_networkx(demo, cli):
 def test_the_stop_words_are_spacys():
     from spacy.lang.en.stop_words import STOP_WORDS
 
-    assert is_stop_word(text_keys(sorted(STOP_WORDS))).all()
-    assert not is_stop_word(text_keys(["flood", "spacy", "licence"])).any()
+    assert ENGLISH.is_stop_word(text_keys(sorted(STOP_WORDS))).all()
+    assert not ENGLISH.is_stop_word(text_keys(["flood", "spacy", "licence"])).any()

@@ -11,6 +11,7 @@ from helpers import need, why_not_installed
 
 import kgtopic
 from kgtopic import KgtopicError
+from kgtopic.text.languages import ENGLISH
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 CLUES = {
@@ -121,7 +122,9 @@ def test_the_encoder_reads_what_the_paper_says(demo):
         "link_description": "d" * 200,
         "media": ["smoke", "a.jpg"],
     }
-    inputs = Inputs(kgtopic.PostReader([post]).table(LEARNERS["ctm"].fields), demo[2010])
+    inputs = Inputs(
+        kgtopic.PostReader([post]).table(LEARNERS["ctm"].fields), demo[2010], language=ENGLISH
+    )
     parts = content_texts(inputs, ["link", "media", "entities"], "[SEP]")[0].split(" [SEP] ")
     assert parts == [
         "see azhura",

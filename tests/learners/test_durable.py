@@ -17,7 +17,7 @@ from kgtopic.features.encoders.onnx import OnnxEncoder
 from kgtopic.features.inputs import Inputs
 from kgtopic.learners.durable.rows import CharacterNgrams
 from kgtopic.posts import batches
-from kgtopic.text.stop_words import stop_words
+from kgtopic.text.languages import ENGLISH
 
 CLUES = {"A": ["blaze", "smoke", "flames"], "B": ["deluge", "river", "soaked"]}
 FILLER = [f"{a}{b}{c}um" for a in "bdfgk" for b in "aeiou" for c in "lmnrs"]
@@ -66,8 +66,8 @@ def test_a_name_that_is_the_topic_is_learned(demo):
 
 @given(st.lists(st.text("abcd", min_size=2, max_size=7), min_size=1, max_size=6))
 def test_character_ngrams_are_scikit_learns(words):
-    texts = [word for word in words if word not in stop_words()] * 2 + ["abc"] * 2
-    inputs = Inputs(pl.DataFrame({"text": texts}), None)
+    texts = [word for word in words if word not in ENGLISH.stop_words] * 2 + ["abc"] * 2
+    inputs = Inputs(pl.DataFrame({"text": texts}), None, language=ENGLISH)
     rows = CharacterNgrams.of(inputs, topics=2)(inputs)
     theirs = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5)).fit_transform(texts)
     ours = rows @ np.eye(rows.shape[1])

@@ -109,7 +109,7 @@ def test_an_unreadable_snapshot_is_not_passed_over_for_an_older_one(trained, pos
 def test_a_model_finds_its_renamed_snapshot_and_refuses_one_copied_over_it(trained, cli):
     expected = trained.predict(TEXTS)
     Path("home/a.snapshot").rename("home/kept.snapshot")
-    assert kgtopic.open_snapshot("kept").name == cli("dump", "list")[1].split()[-8] == "kept"
+    assert kgtopic.open_snapshot("kept").name == cli("dump", "list")[1].split()[-10] == "kept"
     pd.testing.assert_frame_equal(kgtopic.load_model("model").predict(TEXTS), expected)
     Path("home/kept.snapshot").unlink()
     shutil.copy("home/b.snapshot", "home/a.snapshot")

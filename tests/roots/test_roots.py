@@ -13,6 +13,7 @@ from kgtopic import KgtopicError
 from kgtopic.features.inputs import Inputs
 from kgtopic.roots.evidence import RootEvidence
 from kgtopic.roots.file import topics_file
+from kgtopic.text.languages import ENGLISH
 from kgtopic.topics import Topic, read_topics
 
 SUBJECT = "http://purl.org/dc/terms/subject"
@@ -136,7 +137,7 @@ def test_held_out_posts_give_no_root(own_home):
             for n in range(2, 200)
         ]
     ).table(["links", "labels", "date"])
-    evidence = RootEvidence(Inputs(posts, snapshot))
+    evidence = RootEvidence(Inputs(posts, snapshot, language=ENGLISH))
     assert "Of_2_0" in evidence.rooted(Topic("a"), "a").categories
     assert "Of_2_0" not in evidence.rooted(Topic("a"), "a", [2, 3]).categories
 

@@ -34,8 +34,8 @@ from kgtopic.snapshot.diff import entity_facts
 from kgtopic.snapshot.tables import Strings, StringsWriter
 from kgtopic.sources import files as sources
 from kgtopic.sources.canonical import canonical_iris
+from kgtopic.sources.dbpedia.triples import iris_in, literals_in, parse_triples
 from kgtopic.sources.iris import canonical
-from kgtopic.sources.triples import iris_in, literals_in, parse_triples
 
 pytestmark = pytest.mark.usefixtures("own_home")
 LOAD = [sys.executable, "-m", "kgtopic", "dump", "load", "x", "--date", "2020-01-01"]
@@ -134,8 +134,8 @@ def test_chains_resolve_and_loops_end():
     ("content", "file", "message"),
     [
         ("# nothing\n", "labels_en.nt", "no usable triple"),
-        (line(R + "A", TYPE, ONT + "B"), "instance_types_en.nt", "no English labels"),
-        (line(R + "A", LABEL, '"A"@de'), "labels_de.nt", "no English labels"),
+        (line(R + "A", TYPE, ONT + "B"), "instance_types_en.nt", "no labels"),
+        (line(R + "A", TYPE, ONT + "B").replace("//db", "//cs.db", 1), "types.nt", "labels_cs"),
         ("x", "labels.csv", "no dump file"),
     ],
 )

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import rdflib
 import servers
+import wiki_oracle
 from helpers import need, serving
 from oracle import BROADER, COMMENT, LABEL, ONT, REDIRECT, C, Graph, R, as_in_3_7, labelled
 
@@ -443,3 +444,25 @@ def test_a_public_endpoints_limits_are_told_before_an_export(cli, tmp_path, monk
             )
             done = cli("sparql", "run", "-", *remote)
             assert (done[0], done[1].count("\n")) == (status, lines)
+
+
+def test_another_languages_wiki_is_pushed_and_answers_alike(endpoint, cli):
+    pages = {
+        "Colonia": "{{Infobox ciudad|país=[[Alemania]]}}Una ciudad. [[Categoría:Ciudades]]",
+        "Alemania": "Un país. [[Categoría:Lugares]]",
+        "Categoría:Ciudades": "[[Categoría:Lugares]]",
+    }
+    Path("es.xml").write_text(wiki_oracle.export(pages, "es", {14: "Categoría"}))
+    here = kgtopic.load_dump("spanish", "es.xml")
+    pushing.push_dump(here, endpoint)
+    assert list(endpoint.dates("es")) == ["spanish"]
+    exported = Endpoint(endpoint.address, named_graph=endpoint.graph_of("spanish"))
+    here.path.rename("aside")
+    for there in (endpoint.open("spanish"), exported.open("other")):
+        assert there.edition == here.edition
+        assert there.descriptions(np.arange(2)) == ["Un país.", "Una ciudad."]
+        weights = [kgtopic.topic_weights(snapshot, "Lugares") for snapshot in (here, there)]
+        pd.testing.assert_frame_equal(*weights)
+        assert set(weights[0]["view"]) == {"Cat", "Cls", "Prop", "Res"}
+    ask = ["sparql", "run", "topic-members", "--dump", "spanish", "--bind", "root=Ciudades"]
+    assert "es.dbpedia.org/resource/Colonia" in cli(*ask, "--endpoint", endpoint.address)[1]

@@ -21,6 +21,7 @@ from kgtopic.posts import cluster
 from kgtopic.studies.longitudinal import study, survey
 from kgtopic.studies.longitudinal.selection import mutual_information
 from kgtopic.studies.page import _PAGES
+from kgtopic.text.languages import ENGLISH
 
 HASHTAGS = [f"flood{letter}" for letter in "abcdefghij"]
 TOPICS = {"Floods": {"hashtags": [*HASHTAGS, "neverused"]}}
@@ -108,7 +109,7 @@ def test_splits_hold_no_labelling_hashtag_and_no_post_of_an_earlier_one(demo, mo
     seen = []
     search = study.ModelSearch
     monkeypatch.setattr(
-        study, "ModelSearch", lambda *given: seen.append(given[1]) or search(*given)
+        study, "ModelSearch", lambda *given, **more: seen.append(given[1]) or search(*given, **more)
     )
     posts = stream()
     kgtopic.longitudinal(posts, TOPICS, models=["NB"])
@@ -163,7 +164,7 @@ def test_too_few_positives_are_refused_with_the_counts():
 def test_corpus_statistics_thin_out_past_their_bound(monkeypatch):
     monkeypatch.setattr(survey, "MAX_FEATURES_COUNTED", 1200)
     batch = kgtopic.PostReader(stream(2000)).table(survey.FIELDS)
-    total = survey.Survey.total([survey.Survey.of([], batch)] * 2)
+    total = survey.Survey.total([survey.Survey.of([], ENGLISH, batch)] * 2)
     assert max(len(total.features), len(total.texts)) <= 1200
     assert total.new_texts(pl.lit(True)) == pytest.approx(2000, rel=0.1)
     assert total.statistics().filter(kind="term")["features"].item() == pytest.approx(147, rel=0.3)

@@ -6,20 +6,24 @@ from kgtopic.hub import EncoderFiles
 from kgtopic.registry import Registry
 
 ENCODERS: Registry[Encoder] = Registry(
-    "encoder format", __name__, {"onnx": "onnx:OnnxEncoder", "model2vec": "static:StaticEncoder"}
+    "encoder format",
+    __name__,
+    {"onnx": "onnx:OnnxEncoder", "bert": "bert:BertEncoder", "model2vec": "static:StaticEncoder"},
 )
 
 
-def open_encoder(name: str) -> Encoder:
-    """The encoder in a folder, or the newest commit of that name on the Hugging Face hub."""
-    if name == defaults.AUTO:
-        return ENCODERS.load("onnx").opened(
-            EncoderFiles(defaults.ENCODER), defaults.ENCODER_WEIGHTS
-        )
-    files = EncoderFiles(name)
-    formats = {file: cls for cls in map(ENCODERS.load, ENCODERS) for file in cls.weight_files}
-    weights = files.first(*formats)
-    return formats[weights].opened(files, weights)
+def open_encoder(name: str, *, multilingual: bool = False) -> Encoder:
+    """The encoder in a folder, or the newest commit of that name on the Hugging Face hub.
+
+    For `auto` it is the default one, for English or for many languages.
+    """
+    usual = defaults.MULTILINGUAL_ENCODER if multilingual else defaults.ENCODER
+    files = EncoderFiles(usual if name == defaults.AUTO else name)
+    if name == defaults.AUTO and files.has(defaults.ENCODER_WEIGHTS[usual]):
+        return ENCODERS.load("onnx").opened(files, defaults.ENCODER_WEIGHTS[usual])
+    formats = list(map(ENCODERS.load, ENCODERS))
+    weights = files.first(*dict.fromkeys(file for cls in formats for file in cls.weight_files))
+    return next(cls for cls in formats if cls.reads(files)).opened(files, weights)
 
 
 def reopen_encoder(identity: EncoderIdentity, name: str | None = None) -> Encoder:

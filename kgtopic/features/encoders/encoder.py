@@ -52,6 +52,11 @@ class Encoder(ABC):
         return self.reopened, (self.identity,)
 
     @classmethod
+    def reads(cls, files: EncoderFiles) -> bool:
+        """Whether some files are of this format."""
+        return any(map(files.has, cls.weight_files))
+
+    @classmethod
     def opened(cls, files: EncoderFiles, weights: str) -> "Encoder":
         """The encoder in some files, of which `weights` is the main one."""
         return _shared(cls, cls._identity_of(files, weights))

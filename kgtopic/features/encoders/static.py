@@ -22,7 +22,7 @@ class StaticEncoder(Encoder):
         # A transformer's weights have the same name, and are too large to fetch on a guess.
         if files.has("config.json") and "num_attention_heads" in files.json("config.json"):
             raise KgtopicError(
-                f"The encoder {files.name} is a transformer with no ONNX file. {WAY_OUT}"
+                f"The encoder {files.name} has no ONNX file, and is not a BERT. {WAY_OUT}"
             )
         needed = (weights, files.first("tokenizer.json"))
         digests = tuple((file, files.digest(file)) for file in needed)

@@ -44,12 +44,13 @@ def described(entities: np.ndarray, snapshot: Snapshot) -> list[str]:
 def description_counts(entities: csr_array, snapshot: Snapshot) -> Counts:
     """For each stem, the summed weight of the post's entities whose descriptions have it."""
     by_post, used = without_empty_columns(entities)
+    language = snapshot.names.language
     if len(_stems.setdefault(snapshot, {})) > _MAX_REMEMBERED:
         _stems[snapshot] = {}
     known = _stems[snapshot]
     new = [entity for entity in used.tolist() if entity not in known]
     if new:
-        words = word_counts(tokenise(described(np.array(new), snapshot)))
+        words = word_counts(tokenise(described(np.array(new), snapshot)), language)
         rows = np.split(words.keys[words.matrix.indices], words.matrix.indptr[1:-1])
         known.update(zip(new, (row.tobytes() for row in rows), strict=True))
 
@@ -61,6 +62,6 @@ def description_counts(entities: csr_array, snapshot: Snapshot) -> Counts:
     by_entity = csr_array(cells, shape=(len(used), len(example)))
 
     def names_of(asked: np.ndarray) -> list[str]:
-        return word_counts(tokenise(described(used, snapshot))).names_of(asked)
+        return word_counts(tokenise(described(used, snapshot)), language).names_of(asked)
 
     return Counts(by_post @ by_entity, keys[example], names_of)

@@ -21,7 +21,6 @@ from kgtopic.features.vocabulary import TfIdf
 from kgtopic.posts.sampling import draws
 from kgtopic.snapshot.names import Casing, Kind, NameIndex
 from kgtopic.targets import Targets
-from kgtopic.text.stop_words import is_stop_word
 from kgtopic.text.tokens import Tokens, tokenise
 
 # A word gives a topic away if the share of its posts with the word leads the others' by this.
@@ -95,16 +94,17 @@ class Events:
         if not self.extent:
             return descriptions
         tokens = tokenise(described(distinct(inputs.links.entity), inputs.graph))
-        keys = descriptions.vocabulary.keys(inputs.snapshot)
+        keys, index = descriptions.vocabulary.keys(inputs.snapshot), inputs.graph.names
         is_name = _majority(
-            keys, stem_keys(tokens), _is_written_as_name(tokens, inputs.graph.names)
+            keys, stem_keys(tokens, index.language), _is_written_as_name(tokens, index)
         )
         return replace(descriptions, idf=descriptions.idf * (1 - self.extent * is_name))
 
     def _disguised(self, batch: Inputs, seed: int) -> tuple[list[str], np.ndarray]:
         """The texts, and whether each link's mention has a give-away word."""
         tokens = batch.words.tokens
-        stems, draw = stem_keys(tokens), draws(batch.posts["text"], seed).to_numpy()[tokens.text]
+        stems = stem_keys(tokens, batch.language)
+        draw = draws(batch.posts["text"], seed).to_numpy()[tokens.text]
         # Without the graph, capitals can tell a frequent name, but not each rare one.
         is_name = _names(batch)[0] & ~np.isin(stems, self.lasting) & bool(batch.snapshot)
         is_telling = np.isin(stems, self.short_lived)
@@ -154,7 +154,7 @@ def _names(batch: Inputs) -> tuple[np.ndarray, np.ndarray]:
 def _is_written_as_name(tokens: Tokens, index: NameIndex) -> np.ndarray:
     """How the dump's own text writes a word tells a name even in a lower-case hashtag."""
     lower, capital = (uses.astype(float) for uses in index.word_uses(tokens.key))
-    return (capital > 2 * lower) & (capital > 1) & ~is_stop_word(tokens.key)
+    return (capital > 2 * lower) & (capital > 1) & ~index.language.is_stop_word(tokens.key)
 
 
 def _kinds_of(keys: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +163,7 @@ def _kinds_of(keys: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]
         return np.zeros(0, bool), np.zeros(0, bool)
 
     def marks(batch: Inputs) -> tuple[np.ndarray, ...]:
-        stems, (is_name, kinds) = stem_keys(batch.words.tokens), _names(batch)
+        stems, (is_name, kinds) = stem_keys(batch.words.tokens, batch.language), _names(batch)
         may_pass, is_place = (
             is_name & ~np.isin(kinds, _LASTING_KINDS),
             np.isin(kinds, [*_PLACES, Kind.EVENT]),

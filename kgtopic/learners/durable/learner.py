@@ -11,6 +11,7 @@ import numpy as np
 
 from kgtopic import linear, progress
 from kgtopic.arrays import unit_rows
+from kgtopic.features.encoders.encoder import Encoder
 from kgtopic.features.views.descriptions import DESCRIPTIONS
 from kgtopic.features.views.graph import LIKELY_CLASSES
 from kgtopic.features.views.words import SPELLINGS, SPLIT_WORDS
@@ -41,6 +42,8 @@ TEXT_COST, GRAPH_COST, ENCODER_COST = 3.0, 1.0, 10.0
 UNSURE_MARGIN = 1.0
 # Topics that are scored apart are mostly used to rank, which needs more than the label right.
 MULTILABEL_MARGIN = 2.0
+# A multilingual transformer's word vectors would take minutes to make, and 60 MB of each model.
+MAX_TOKENS = 100_000
 TYPICAL_WORDS, MAX_ANCHORS = 8, 256
 
 
@@ -108,8 +111,12 @@ def _fitted_views(folds: Folds, events: Events) -> Iterator[tuple[str, Any, list
             TfIdf.of(DESCRIPTIONS, inputs, min_posts=2, topics=topics), inputs
         )
         yield DESCRIPTIONS.name, facts, [folds.fit(facts(inputs), GRAPH_COST)]
-    if inputs.encoder:
+    if inputs.encoder and not _has_vast_vocabulary(inputs.encoder):
         yield "vectors", *_fitted_vectors(folds, WordVectors.of(inputs.encoder), events.extent > 0)
+
+
+def _has_vast_vocabulary(encoder: Encoder) -> bool:
+    return encoder.is_contextual and encoder.tokenizer.get_vocab_size() > MAX_TOKENS
 
 
 def _fitted_vectors(
@@ -141,7 +148,7 @@ def _fitted_vectors(
 def _typical_words(folds: Folds) -> list[str]:
     """The words that most set each topic's posts apart: every topic's first, then their second."""
     counts, truth = folds.inputs.counts(SPELLINGS), folds.targets.matrix[:, :MAX_ANCHORS]
-    words, is_content = content_words(counts)
+    words, is_content = content_words(counts, folds.inputs.language)
     common = np.flatnonzero(is_content & (counts.frequencies() >= 5))
     # The 10 keeps the words of a very small topic from looking typical.
     shares = (counts.matrix[:, common] > 0).T @ (truth / (truth.sum(axis=0) + 10))

@@ -14,13 +14,16 @@ from kgtopic.features.views.words import SPELLINGS
 from kgtopic.features.vocabulary import MAX_COEFFICIENTS, inverse_frequencies
 from kgtopic.features.word_vectors import WordVectors
 from kgtopic.records import record
+from kgtopic.text.characters import is_unspaced
 from kgtopic.text.keys import SpanKeys
-from kgtopic.text.stop_words import is_stop_word
+from kgtopic.text.languages import Language
 
 LANDMARKS = 1000
 # exp(2 (cos - 1)) is the RBF kernel of unit vectors with gamma 1.
 _SHARPNESS = 2.0
 NGRAM_SIZES = (3, 4, 5)
+# A character of Chinese or Japanese says about as much as three letters.
+UNSPACED_SIZES = (1, 2, 3)
 MAX_NGRAMS = 40_000
 
 
@@ -80,12 +83,14 @@ class CharacterNgrams:
 
     keys: np.ndarray
     idf: np.ndarray
+    # False in older models, which give every script the same sizes.
+    by_script: bool = False
 
     @classmethod
     def of(cls, inputs: Inputs, topics: int) -> Self:
         """Keep the commonest n-grams of the training posts."""
         counts = inputs.counts(SPELLINGS)
-        word, keys = _ngrams(counts)
+        word, keys = _ngrams(counts, inputs.language, by_script=True)
         number, example = numbered_keys(keys)
         uses = np.bincount(number, counts.frequencies()[word], len(example))
         kept = np.sort(
@@ -93,12 +98,12 @@ class CharacterNgrams:
         )
         kept = kept[uses[kept] > 1]
         idf = inverse_frequencies(np.minimum(uses[kept], len(inputs)), len(inputs))
-        return cls(keys[example[kept]], idf.astype(np.float32))
+        return cls(keys[example[kept]], idf.astype(np.float32), by_script=True)
 
     def __call__(self, inputs: Inputs) -> Product:
         """(posts x words) @ (words x n-grams). Rows have length 1 if no two words share one."""
         counts = inputs.counts(SPELLINGS)
-        word, keys = _ngrams(counts)
+        word, keys = _ngrams(counts, inputs.language, by_script=self.by_script)
         column = positions_in(self.keys, keys)
         word, column = word[column >= 0], column[column >= 0]
         offsets = offsets_of(np.bincount(word, minlength=len(counts.keys)))
@@ -108,21 +113,24 @@ class CharacterNgrams:
         return Product(scaled_rows(counts.matrix.sqrt(), 1 / lengths).astype(np.float32), by_word)
 
 
-def content_words(counts: Counts) -> tuple[list[str], np.ndarray]:
+def content_words(counts: Counts, language: Language) -> tuple[list[str], np.ndarray]:
     """The words of some `SPELLINGS`, and which are no stop words, numbers or single letters."""
     words = counts.names_of(counts.keys)
     is_word = pl.Series(words, dtype=pl.String).str.contains(r"^\D.").to_numpy()
-    return words, is_word & ~is_stop_word(counts.keys)
+    return words, is_word & ~language.is_stop_word(counts.keys)
 
 
-def _ngrams(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+def _ngrams(
+    counts: Counts, language: Language, *, by_script: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Each n-gram's word, in order, and its key. `<` and `>` mark the ends of a word."""
-    words, is_content = content_words(counts)
+    words, is_content = content_words(counts, language)
     letters = np.frombuffer(f"<{'><'.join(words)}>".encode("utf-32-le"), np.uint32)
     sizes = np.fromiter(map(len, words), np.int64, len(words)) + 2
     offsets = offsets_of(sizes)
-    word, start = expand(offsets[:-1], (sizes - 2) * is_content)
-    end = start[:, None] + NGRAM_SIZES
+    is_dense = np.diff(offsets_of(is_unspaced(letters) & by_script)[offsets]) > 0
+    word, start = expand(offsets[:-1] + is_dense, (sizes - 2) * (is_content | is_dense))
+    end = start[:, None] + np.where(is_dense[word, None], UNSPACED_SIZES, NGRAM_SIZES)
     place, size = np.nonzero(end <= offsets[word + 1, None])
     return word[place], SpanKeys(letters).between(start[place], end[place, size])
 
@@ -140,7 +148,7 @@ class StaticRows:
 
     def _of_batch(self, batch: Inputs) -> np.ndarray:
         counts = batch.counts(SPELLINGS)
-        words, is_content = content_words(counts)
+        words, is_content = content_words(counts, batch.language)
         matrix, vectors = counts.matrix.astype(np.float32), self.vectors(words)
         nearest = np.zeros((len(batch), len(self.anchors)), np.float32)
         if len(self.anchors):

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from kgtopic.arrays import offsets_of
-from kgtopic.snapshot.names import LONGEST_NAME, Casing, Kind, Shape, Source
+from kgtopic.snapshot.names import LONGEST_NAME, Casing, Kind, Origin, Shape
 from kgtopic.text.characters import PAUSE
+from kgtopic.text.languages import Language
 from kgtopic.text.tokens import tokenise
 
-Form = tuple[pl.DataFrame, Source]
+Form = tuple[pl.DataFrame, Origin]
 
 _TEXT = pl.col("text")
 _KIND = pl.col("kind")
@@ -24,12 +25,11 @@ _DROPPED_IN_SPEECH = (
     r"Province|Governorate|Region|State|District|County|Oblast)$"
 )
 _DEMONYM_STEM = r"(?:istan|ey|ia|and|en|on|[aeoy])$"
-_DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i", "ns", "ans", "ians", "is")
 
 
-def name_rows(names: pl.DataFrame, source: Source) -> pl.DataFrame:
+def name_rows(names: pl.DataFrame, source: Origin, language: Language) -> pl.DataFrame:
     """Replace each text by its key and shape, and list the keys of its opening tokens."""
-    tokens = tokenise(names["text"].to_list())
+    tokens = language.cut(tokenise(names["text"].to_list()))
     first, stop = tokens.text_offsets[:-1], tokens.text_offsets[1:]
     sizes = stop - first
 
@@ -66,17 +66,17 @@ def name_rows(names: pl.DataFrame, source: Source) -> pl.DataFrame:
 
 def titles(entities: pl.DataFrame) -> Iterator[Form]:
     """Titles, whole and without what only tells them from namesakes."""
-    yield entities, Source.TITLE
-    yield _rewritten(entities, _BRACKETED, ""), Source.UNQUALIFIED
+    yield entities, Origin.TITLE
+    yield _rewritten(entities, _BRACKETED, ""), Origin.UNQUALIFIED
     maybe_places = entities.filter(_KIND.is_in([Kind.UNTYPED, Kind.PLACE]))
-    yield _rewritten(maybe_places, r", \p{Lu}.*$", ""), Source.UNQUALIFIED
+    yield _rewritten(maybe_places, r", \p{Lu}.*$", ""), Origin.UNQUALIFIED
 
 
 def redirects(pages: pl.DataFrame) -> Iterator[Form]:
     """The titles of redirects."""
     is_qualified = _TEXT.str.ends_with(")")
-    yield pages.filter(~is_qualified), Source.REDIRECT
-    yield unqualified(pages.filter(is_qualified)), Source.DISAMBIGUATION
+    yield pages.filter(~is_qualified), Origin.REDIRECT
+    yield unqualified(pages.filter(is_qualified)), Origin.DISAMBIGUATION
 
 
 def unqualified(pages: pl.DataFrame) -> pl.DataFrame:
@@ -84,32 +84,32 @@ def unqualified(pages: pl.DataFrame) -> pl.DataFrame:
     return pages.with_columns(_TEXT.str.replace(_BRACKETED, ""))
 
 
-def nicknames(well_known: pl.DataFrame) -> Iterator[Form]:
+def nicknames(well_known: pl.DataFrame, language: Language) -> Iterator[Form]:
     """What posts call an entity that their readers know already."""
     entities = unqualified(well_known)
     proper = entities.filter(pl.col("casing") != Casing.COMMON)
-    yield _rewritten(entities, _DROPPED_IN_SPEECH, ""), Source.SHORTENED
+    yield _rewritten(entities, _DROPPED_IN_SPEECH, ""), Origin.SHORTENED
     by_last_word = proper.filter(_KIND.is_in([Kind.PERSON, Kind.TEAM]))
-    yield _rewritten(by_last_word, r"^.* (\p{Lu}\p{Ll}{2}\S*)$", "$1"), Source.LAST_WORD
+    yield _rewritten(by_last_word, r"^.* (\p{Lu}\p{Ll}{2}\S*)$", "$1"), Origin.LAST_WORD
 
     bodies = proper.filter(_KIND.is_in([Kind.UNTYPED, Kind.ORGANISATION, Kind.COUNTRY]))
     initials = bodies.with_columns(_TEXT.str.extract_all(r"\b\p{Lu}").list.join(""))
-    yield initials.filter(_TEXT.str.len_chars().is_between(2, 6)), Source.INITIALS
+    yield initials.filter(_TEXT.str.len_chars().is_between(2, 6)), Origin.INITIALS
 
-    nouns = entities.filter(pl.col("casing") != Casing.PROPER, _TEXT.str.contains(r"[a-rt-z]$"))
-    stems = _TEXT.str.replace(r"([^aeiou])y$", "${1}ie").str.replace(r"(ch|sh|x)$", "${1}e")
-    yield nouns.with_columns(stems + "s"), Source.PLURAL
+    nouns = entities.filter(pl.col("casing") != Casing.PROPER)
+    for ending, plural in language.rules.plurals:
+        yield _rewritten(nouns, ending, plural), Origin.PLURAL
 
     countries = entities.filter(_KIND == Kind.COUNTRY)
     stemmed = _rewritten(countries, _DEMONYM_STEM, "").filter(_TEXT.str.len_chars() > 2)
-    for ending in _DEMONYM_ENDINGS:
-        yield pl.concat([countries, stemmed]).with_columns(_TEXT + ending), Source.GUESSED_DEMONYM
+    for ending in language.rules.demonym_endings:
+        yield pl.concat([countries, stemmed]).with_columns(_TEXT + ending), Origin.GUESSED_DEMONYM
 
 
 def acronyms(descriptions: pl.DataFrame) -> Iterator[Form]:
     """Acronyms as first sentences give them: `The National Football League (NFL) is`."""
     pattern = r"^[^.(]{8,90}\((?:[^()]{0,60}[ ;])?(\p{Lu}{2,6})[);,]"
-    yield descriptions.with_columns(_TEXT.str.extract(pattern)).drop_nulls(), Source.ACRONYM
+    yield descriptions.with_columns(_TEXT.str.extract(pattern)).drop_nulls(), Origin.ACRONYM
 
 
 def demonyms(descriptions: pl.DataFrame, countries: pl.DataFrame) -> Iterator[Form]:
@@ -120,7 +120,7 @@ def demonyms(descriptions: pl.DataFrame, countries: pl.DataFrame) -> Iterator[Fo
     agreed = votes.filter(
         pl.col("len") >= 3, pl.col("len") > 0.4 * pl.col("len").sum().over("text")
     )
-    yield agreed.select("text", page="country"), Source.DEMONYM
+    yield agreed.select("text", page="country"), Origin.DEMONYM
 
 
 def _rewritten(names: pl.DataFrame, pattern: str, replacement: str) -> pl.DataFrame:

@@ -1,17 +1,18 @@
 """The second pass of a load: decide what each page is, resolve redirects, and number the graph."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
+import networkx as nx
 import numpy as np
 import polars as pl
 
 from kgtopic.archive import Arrays
 from kgtopic.arrays import distinct, narrowed, opens_run, pack, unpack
-from kgtopic.snapshot.builder.facts import Facts, is_bookkeeping
+from kgtopic.snapshot.builder.facts import Facts
 from kgtopic.snapshot.tables import IdLists, StringsWriter, under
-from kgtopic.sources.iris import CATEGORY_PREFIX
-from kgtopic.sources.ontology import implied_classes
+from kgtopic.sources.facts import is_bookkeeping
+from kgtopic.sources.iris import RESOURCE, Edition
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Pages:
     Entities, redirects and categories are each numbered in the order of their titles.
     """
 
+    edition: Edition
     titles: pl.Series
     entities: np.ndarray
     redirects: np.ndarray
@@ -30,15 +32,16 @@ class Pages:
     category: np.ndarray
 
 
-def classify_pages(facts: Facts) -> Pages:
+def classify_pages(facts: Facts, edition: Edition) -> Pages:
     """Sort pages into entities, redirects and categories.
 
     An entity is a page that is the subject of a property and is not a redirect, a category or an
     intermediate node such as `X__1`.
     """
-    titles = facts.pages.strings()
+    titles = facts.take_titles()
+    edition = _with_category_prefix(edition, facts, titles)
     count = len(titles)
-    is_category = titles.str.starts_with(CATEGORY_PREFIX).to_numpy()
+    is_category = titles.str.starts_with(edition.category_prefix).to_numpy()
     is_article = ~is_category & ~titles.str.contains(r"__\d+$|^$").to_numpy()
     is_described = np.zeros(count, bool)
     for pairs in facts.pairs["properties"]:
@@ -71,8 +74,25 @@ def classify_pages(facts: Facts) -> Pages:
     categories = by_title(np.flatnonzero(is_category))
     redirects = by_title(redirects[resolved[redirects] >= 0])
     return Pages(
-        titles, entities, redirects, categories, entity, resolved, _numbering(categories, count)
+        edition=edition,
+        titles=titles,
+        entities=entities,
+        redirects=redirects,
+        categories=categories,
+        entity=entity,
+        resolved=resolved,
+        category=_numbering(categories, count),
     )
+
+
+def _with_category_prefix(edition: Edition, facts: Facts, titles: pl.Series) -> Edition:
+    """Another language's word for `Category` is the one that most of its categories open with."""
+    pieces = [pairs[:1000] for role in ("categories", "broader") for pairs in facts.pairs[role]]
+    if edition.resource == RESOURCE or not pieces:
+        return edition
+    prefixes = titles.gather(unpack(np.concatenate(pieces))[1]).str.extract("^[^:]+:", 0)
+    commonest = prefixes.drop_nulls().mode().min()
+    return replace(edition, category_prefix=str(commonest or edition.category_prefix))
 
 
 def renumbered(pieces: list[np.ndarray], rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -94,12 +114,14 @@ def graph_arrays(facts: Facts, pages: Pages) -> Arrays:
     titles = pages.titles
     categories = renumbered(facts.take("categories"), pages.entity, pages.category)
     broader = renumbered(facts.take("broader"), pages.category, pages.category)
-    category_titles = titles.gather(pages.categories).str.strip_prefix(CATEGORY_PREFIX)
+    category_titles = titles.gather(pages.categories).str.strip_prefix(
+        pages.edition.category_prefix
+    )
     return {
-        **under("entities", _strings(titles.gather(pages.entities))),
-        **under("redirects", _strings(titles.gather(pages.redirects))),
+        **under("entities", strings_arrays(titles.gather(pages.entities))),
+        **under("redirects", strings_arrays(titles.gather(pages.redirects))),
         "redirects.entity": narrowed(pages.resolved[pages.redirects]),
-        **under("categories", _strings(category_titles)),
+        **under("categories", strings_arrays(category_titles)),
         **_lists("entity_categories", categories, len(pages.entities)),
         **_lists("category_entities", _flipped(categories), len(pages.categories)),
         **_lists("broader", broader, len(pages.categories)),
@@ -120,7 +142,7 @@ def entity_arrays(facts: Facts, pages: Pages) -> Arrays:
 def _class_arrays(facts: Facts, pages: Pages) -> Arrays:
     """Entities with the same types share a profile, which lists their classes once."""
     stated = facts.classes.strings().to_list()
-    implied = implied_classes(stated[1:], facts.hierarchy)
+    implied = _implied_classes(stated[1:], facts.hierarchy)
     classes = sorted(set().union(*implied.values()))
     number = {iri: position for position, iri in enumerate(classes)}
     numbers = np.array([number.get(iri, -1) for iri in stated])
@@ -142,11 +164,19 @@ def _class_arrays(facts: Facts, pages: Pages) -> Arrays:
     rows, ids = unpack(pairs)
     totals = np.bincount(ids, np.bincount(profile, minlength=len(profiles))[rows], len(classes))
     return {
-        **under("classes", _strings(pl.Series(classes, dtype=pl.String))),
+        **under("classes", strings_arrays(pl.Series(classes, dtype=pl.String))),
         "classes.total": totals.astype(np.int64),
         "entity_profile": narrowed(profile),
         **_lists("profile_classes", pairs, len(profiles)),
     }
+
+
+def _implied_classes(
+    classes: Iterable[str], hierarchy: Iterable[tuple[str, str]]
+) -> dict[str, set[str]]:
+    """Map each class to itself and all the classes that it implies."""
+    graph = nx.DiGraph(list(hierarchy))
+    return {iri: {iri, *(nx.descendants(graph, iri) if iri in graph else ())} for iri in classes}
 
 
 def _property_arrays(facts: Facts, pages: Pages) -> Arrays:
@@ -157,7 +187,7 @@ def _property_arrays(facts: Facts, pages: Pages) -> Arrays:
     lists = IdLists.from_pairs(pairs, len(pages.entities))
     del pairs
     return {
-        **under("properties", _strings(predicates.gather(ordered))),
+        **under("properties", strings_arrays(predicates.gather(ordered))),
         "properties.total": np.bincount(lists.ids, minlength=len(ordered)),
         **under("entity_properties", vars(lists)),
     }
@@ -192,7 +222,8 @@ def _lists(name: str, pairs: np.ndarray, row_count: int) -> Arrays:
     return under(name, vars(IdLists.from_pairs(pairs, row_count)))
 
 
-def _strings(strings: pl.Series) -> Arrays:
+def strings_arrays(strings: pl.Series) -> Arrays:
+    """The arrays that hold some strings."""
     writer = StringsWriter(block_size=128)
     writer.extend(strings)
     return writer.arrays()

@@ -1,25 +1,27 @@
 """The third pass of a load: build the name index."""
 
-from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from kgtopic.archive import Arrays
-from kgtopic.arrays import distinct, narrowed, opens_run, positions_in, unpack
+from kgtopic.arrays import narrowed, opens_run, positions_in, unpack
 from kgtopic.parallel import in_threads
 from kgtopic.snapshot.builder import forms
 from kgtopic.snapshot.builder.facts import Facts
 from kgtopic.snapshot.builder.graph import Pages, renumbered
-from kgtopic.snapshot.builder.word_uses import word_use_arrays
-from kgtopic.snapshot.names import MAX_CANDIDATES, Casing, Kind, Source, relation_keys
+from kgtopic.snapshot.builder.name_table import NameTable
+from kgtopic.snapshot.builder.word_uses import WordUses
+from kgtopic.snapshot.names import COUNT_STEPS, MAX_CANDIDATES, Casing, Kind, Origin, relation_keys
 from kgtopic.snapshot.tables import IdLists, KeyFilter, Strings, parts_of
 from kgtopic.sources.iris import DBO
 from kgtopic.text.tokens import text_keys
 
 WELL_KNOWN_ENTITIES = 100_000
 SAMPLED_TEXTS = 60_000
+# A name may come in a few spellings. In a dump with counts, a share of names comes more often.
+MAX_SPELLINGS, MIN_REPEATED = 8, 0.005
 _BATCH = 20_000
 
 # Later entries win: a country is a place too.
@@ -50,33 +52,48 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
     entities = named(pages.entities)
     descriptions = _descriptions(pages, graph, standing)
     titles = pl.concat([_sample(entities["text"]), _sample(named(pages.categories)["text"])])
-    words = word_use_arrays(descriptions["text"], titles)
-    casing = _casings(forms.unqualified(entities)["text"], words)
+    words = WordUses(descriptions["text"], titles, facts.language)
+    casing = _casings(forms.unqualified(entities)["text"], words.arrays)
     entities = entities.with_columns(kind=kind, casing=casing)
 
     every_page = np.arange(len(pages.titles), dtype=np.int32)
     lists, meanings = unpack(renumbered(facts.take("disambiguations"), every_page, every_page))
     disambiguations = forms.unqualified(named(lists)).with_columns(page=meanings)
+    by_title = facts.linked_by_title.counts(len(pages.titles))
+    linked = np.flatnonzero((by_title > 0) & (pages.resolved >= 0))
     all_forms = chain(
+        [(named(linked).with_columns(uses=by_title[linked]), Origin.ANCHOR)],
         forms.titles(entities),
         forms.redirects(named(pages.redirects)),
-        [(disambiguations, Source.DISAMBIGUATION)],
-        forms.nicknames(entities.filter(standing < WELL_KNOWN_ENTITIES)),
+        [(disambiguations, Origin.DISAMBIGUATION)],
+        forms.nicknames(entities.filter(standing < WELL_KNOWN_ENTITIES), facts.language),
         forms.acronyms(descriptions),
         forms.demonyms(descriptions, _countries(pages, related, kind)),
     )
     # A disambiguation page lists meanings, and is never one itself.
     entity_of = np.where(np.isin(pages.resolved, pages.entity[lists]), -1, pages.resolved)
-    rows = chain(facts.names, facts.anchors.tables, _name_rows(all_forms))
+    batches = ((part, origin) for names, origin in all_forms for part in names.iter_slices(_BATCH))
+    for rows in in_threads(lambda batch: forms.name_rows(*batch, facts.language), batches):
+        facts.names.add(rows)
+    candidates = _candidate_arrays(facts.names, entity_of, standing)
     return {
-        **_candidate_arrays(rows, entity_of, standing),
-        **words,
+        **candidates,
+        **words.arrays,
+        **words.phrase_arrays(KeyFilter(candidates["name_filter"])),
+        "anchors_counted": np.array([_counted_anchors(facts, candidates)]),
         "kind": kind,
         "casing": casing,
         "links_rank": _log_rank(link_counts),
         "redirects_rank": _log_rank(redirect_counts),
         "related_filter": KeyFilter.of(relation_keys(*unpack(related))).words,
     }
+
+
+def _counted_anchors(facts: Facts, candidates: Arrays) -> int:
+    """How many anchor texts there were; 0 if the dump has each once, as a store's export does."""
+    counts = candidates["anchor_count"][candidates["anchor_count"] > 0]
+    repeated = np.count_nonzero(counts > round(COUNT_STEPS * np.log1p(MAX_SPELLINGS)))
+    return facts.anchor_count if repeated > MIN_REPEATED * len(counts) else 0
 
 
 def _link_counts(facts: Facts, pages: Pages, related: np.ndarray) -> np.ndarray:
@@ -141,23 +158,21 @@ def _countries(pages: Pages, related: np.ndarray, kind: np.ndarray) -> pl.DataFr
     return pl.DataFrame({"page": pages.entities[entity], "country": pages.entities[country]})
 
 
-def _name_rows(all_forms: Iterable[forms.Form]) -> Iterator[pl.DataFrame]:
-    batches = ((part, source) for names, source in all_forms for part in names.iter_slices(_BATCH))
-    return in_threads(lambda batch: forms.name_rows(*batch), batches)
+def _candidate_arrays(names: NameTable, entity_of: np.ndarray, standing: np.ndarray) -> Arrays:
+    parts = in_threads(lambda rows: _candidates(rows, entity_of, standing), names.take_parts())
+    arrays = {column.name: column.to_numpy() for column in pl.concat(parts)}
+    return arrays | {
+        "entity": narrowed(arrays["entity"]),
+        "name_filter": KeyFilter.of(arrays["key"]).words,
+        "opening_filter": KeyFilter.of(names.openings()).words,
+    }
 
 
-def _candidate_arrays(
-    tables: Iterable[pl.DataFrame], entity_of: np.ndarray, standing: np.ndarray
-) -> Arrays:
+def _candidates(rows: pl.DataFrame, entity_of: np.ndarray, standing: np.ndarray) -> pl.DataFrame:
     """Merge the rows of each name and entity, and keep the likeliest entities of each name."""
-    openings, parts = [], []
-    for table in tables:
-        entity = entity_of[table["page"].to_numpy()]
-        table = table.with_columns(entity=entity).filter(entity >= 0)
-        openings.append(distinct(table.select("^opening_.*$").to_numpy().ravel()))
-        parts.append(table.select("key", "entity", "source", "shape", "uses"))
-    rows = pl.concat(parts).sort("key")
-    del parts
+    entity = entity_of[rows["page"].to_numpy()]
+    rows = rows.select("key", pl.Series("entity", entity), "source", "shape", "uses")
+    rows = rows.filter(entity >= 0).sort("key")
 
     # Most names have one row, and need none of this.
     keys = rows["key"].to_numpy()
@@ -168,7 +183,7 @@ def _candidate_arrays(
         .group_by("key", "entity", maintain_order=True)
         .agg(pl.col("source").bitwise_or(), pl.col("shape").first(), pl.col("uses").sum())
     )
-    is_direct = (pl.col("source") & int(Source.TITLE | Source.REDIRECT | Source.DEMONYM)) > 0
+    is_direct = (pl.col("source") & int(Origin.TITLE | Origin.REDIRECT | Origin.DEMONYM)) > 0
     shared = (
         shared.with_columns(
             standing=standing[shared["entity"].to_numpy()],
@@ -179,13 +194,8 @@ def _candidate_arrays(
         .drop("standing")
     )
     alone = rows.filter(is_alone).with_columns(share=(pl.col("uses") > 0).cast(pl.Float64))
-    rows = alone.merge_sorted(shared, "key")
-    return {
-        "key": rows["key"].to_numpy(),
-        "entity": narrowed(rows["entity"].to_numpy()),
-        "source": rows["source"].to_numpy(),
-        "shape": rows["shape"].to_numpy(),
-        "anchor_share": (rows["share"] * 255).round().cast(pl.UInt8).to_numpy(),
-        "name_filter": KeyFilter.of(rows["key"].to_numpy()).words,
-        "opening_filter": KeyFilter.of(distinct(np.concatenate(openings))).words,
-    }
+    return alone.merge_sorted(shared, "key").select(
+        pl.exclude("uses", "share"),
+        anchor_share=(pl.col("share") * 255).round().cast(pl.UInt8),
+        anchor_count=(COUNT_STEPS * pl.col("uses").log1p()).round().clip(0, 255).cast(pl.UInt8),
+    )

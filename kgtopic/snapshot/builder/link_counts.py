@@ -1,7 +1,6 @@
-"""Reducing page links and anchor texts, the largest files of a dump, to counts as they stream."""
+"""Reducing page links, the largest part of a dump, to counts as they stream."""
 
 import numpy as np
-import polars as pl
 
 from kgtopic.arrays import distinct, unpack
 
@@ -50,21 +49,21 @@ class LinkCounter:
         self._in_this_file[sources] = True
 
 
-class AnchorCounter:
-    """Adds up how often each name is the text of a link to each page."""
+class Tally:
+    """Counts how often each page is given."""
 
     def __init__(self) -> None:
-        self.tables: list[pl.DataFrame] = []
-        self._merged_rows = 0
+        self._counts = np.zeros(0, np.uint32)
 
-    def add(self, names: pl.DataFrame) -> None:
-        """Take rows made by `name_rows`."""
-        self.tables.append(names)
-        # Merging only when the rows have doubled keeps the total time linear.
-        if sum(map(len, self.tables)) > 2 * self._merged_rows + PENDING_ROWS:
-            merged = pl.concat(self.tables).group_by(pl.exclude("uses")).agg(pl.col("uses").sum())
-            self.tables = [merged.select(names.columns)]
-            self._merged_rows = merged.height
+    def add(self, pages: np.ndarray) -> None:
+        """Count each of the pages once more."""
+        if (size := int(pages.max(initial=0)) + 1) > len(self._counts):
+            self._counts = _padded(self._counts, 2 * size)
+        np.add.at(self._counts, pages, np.uint32(1))
+
+    def counts(self, page_count: int) -> np.ndarray:
+        """The count of each page."""
+        return _padded(self._counts, page_count)[:page_count]
 
 
 def _padded(values: np.ndarray, size: int) -> np.ndarray:

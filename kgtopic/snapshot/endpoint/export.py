@@ -12,12 +12,13 @@ from kgtopic import progress
 from kgtopic.archive import Arrays, Header
 from kgtopic.errors import KgtopicError
 from kgtopic.parallel import in_threads
-from kgtopic.snapshot.builder.facts import role_of
-from kgtopic.snapshot.builder.loading import NoLabelsError, compile_dump
+from kgtopic.snapshot.builder.loading import compile_dump
 from kgtopic.snapshot.endpoint.connection import Connection
 from kgtopic.snapshot.endpoint.limits import hopeless
 from kgtopic.snapshot.endpoint.queries import Query, load_query
-from kgtopic.sources.canonical import canonical_iris
+from kgtopic.sources.canonical import canonical_iris, quoted
+from kgtopic.sources.catalogue import SOURCES
+from kgtopic.sources.facts import role_of
 
 # Each page takes longer than the last, so more than this take days.
 MAX_PAGES = 2500
@@ -70,15 +71,15 @@ def export_graph(endpoint: Connection, graph: str, size: int, folder: Path) -> E
                 if sum(map(len, seen[1:])) > len(seen[0]) + 1_000_000:
                     seen = [pl.concat(seen).unique()]
         try:
-            header, arrays = compile_dump([whole])
-        except NoLabelsError as error:
+            header, arrays = compile_dump(SOURCES["dbpedia"].reader([whole], None))
+        except KgtopicError as error:
             raise KgtopicError(
-                f"The graph <{graph}> at {endpoint} has no English labels of DBpedia resources."
+                f"The graph <{graph}> at {endpoint} has no labels of DBpedia resources."
             ) from error
     spelled = pl.concat([*seen, pl.Series(list(sizes))]).unique()
     spellings = pl.DataFrame({"iri": canonical_iris(spelled), "spelled": spelled})
     return Export(
-        header,
+        header | {"source": "dbpedia"},
         arrays,
         spellings.filter(pl.col("iri") != pl.col("spelled")),
         spellings["iri"].n_unique() < len(spellings),
@@ -94,11 +95,9 @@ def _planned(endpoint: Connection, graph: str, size: int) -> dict[str, int]:
             endpoint, f"<{graph}> has {size:,} triples, and it gives {at_once:,} rows at a time"
         )
     counted = endpoint.table(load_query("dump-predicates"), graph)
-    sizes = {
-        predicate: int(size)
-        for predicate, size in sorted(counted.iter_rows())
-        if role_of(predicate) != "ignored"
-    }
+    # Labels first, because they tell the language.
+    rows = sorted(counted.iter_rows(), key=lambda row: (role_of(row[0]) != "labels", row))
+    sizes = {predicate: int(size) for predicate, size in rows if role_of(predicate) != "ignored"}
     largest = max(sizes, key=sizes.__getitem__, default="")
     if sizes.get(largest, 0) > at_once:
         # The last page is the slowest, so it is tried first.
@@ -111,8 +110,7 @@ def _triples(page: pl.DataFrame, predicate: str) -> pl.DataFrame:
     """The triples as N-Triples lines. Literals that no feature reads are left empty."""
     # Virtuoso writes a boolean as a number.
     is_iri = pl.col("is_iri").is_in(["true", "1"])
-    text = pl.col("object").str.replace_many(["\\", '"', "\n", "\r"], ["\\\\", '\\"', "\\n", "\\r"])
-    literal = pl.format('"{}"{}', text, pl.col("language").str.replace(".+", "@$0"))
+    literal = quoted(pl.col("object")) + pl.col("language").str.replace(".+", "@$0")
     object_ = (
         pl.when(is_iri)
         .then(pl.format("<{}>", "object"))

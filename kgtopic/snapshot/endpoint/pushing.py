@@ -1,14 +1,12 @@
 """`dump push`: loading a snapshot's dump into Virtuoso or Fuseki, and checking that all arrived."""
 
 import gzip
-import hashlib
 import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
@@ -19,7 +17,8 @@ from kgtopic.arrays import distinct
 from kgtopic.errors import KgtopicError
 from kgtopic.snapshot.endpoint.connection import Connection
 from kgtopic.snapshot.interface import Snapshot
-from kgtopic.sources.canonical import canonical_triples, lines_of
+from kgtopic.snapshot.triples import triples_of
+from kgtopic.sources.canonical import lines_of
 from kgtopic.sources.iris import full
 
 DUMPS_GRAPH = "<urn:kgtopic:dumps>"
@@ -51,7 +50,7 @@ def push_dump(snapshot: Snapshot, endpoint: Connection, bulk: BulkFolder | None 
             f"<{graph}> holds triples that `dump push` did not load. Name an empty graph."
         )
     tally = _Tally()
-    batches = tally.counting(canonical_triples(snapshot.sources))
+    batches = tally.counting(triples_of(snapshot))
 
     # Until the record has its time again, nothing takes the graph for a whole dump.
     _update(endpoint, _forgetting(graph, f"<{full('dct:modified')}>"))
@@ -73,8 +72,7 @@ def push_dump(snapshot: Snapshot, endpoint: Connection, bulk: BulkFolder | None 
         _update(endpoint, _forgetting(graph))
         raise
     _update(endpoint, _forgetting(graph))
-    source = sources_digest(snapshot.sources)
-    _update(endpoint, record_update(graph, snapshot, source=source, extent=str(found)))
+    _update(endpoint, record_update(graph, snapshot, source=snapshot.identity, extent=str(found)))
     return found
 
 
@@ -84,14 +82,11 @@ def record_update(graph: str, snapshot: Snapshot, **more: str) -> str:
         graph,
         identifier=snapshot.name,
         date=str(snapshot.date),
+        language=snapshot.language,
+        subject=snapshot.edition.category,
         modified=datetime.now(UTC).isoformat(),
         **more,
     )
-
-
-def sources_digest(sources: list[dict[str, Any]]) -> str:
-    """A digest of a snapshot's source files, wherever they lay."""
-    return hashlib.sha256(" ".join(sorted(s["sha256"] for s in sources)).encode()).hexdigest()
 
 
 def _forgetting(graph: str, predicate: str = "?p") -> str:

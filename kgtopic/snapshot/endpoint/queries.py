@@ -8,7 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from kgtopic.errors import KgtopicError, listed, suggestion
-from kgtopic.sources.iris import CATEGORY, KEPT_ELSEWHERE, canonical, full, iri_of, title_of
+from kgtopic.sources.iris import (
+    CATEGORY,
+    CATEGORY_PREFIX,
+    ENGLISH_EDITION,
+    KEPT_ELSEWHERE,
+    PROPERTY,
+    RESOURCE,
+    Edition,
+    canonical,
+    full,
+    iri_of,
+    is_infobox,
+    title_of,
+)
 
 _VALUES = re.compile(r"VALUES \?(\w+) \{[^{}\n]*\}")
 _NUMBERS = {"depth": ("0", "1", "2"), "whole": ("0", "1")}
@@ -22,6 +35,7 @@ class Query:
     source: str
     bound: tuple[tuple[str, str], ...] = ()
     form: str = "SELECT"
+    edition: Edition = ENGLISH_EDITION
 
     @property
     def purpose(self) -> str:
@@ -48,6 +62,15 @@ class Query:
             lambda m: f"VALUES ?{m[1]} {{ {terms[m[1]]} }}" if m[1] in terms else m[0], self.source
         )
 
+    def in_edition(self, edition: Edition) -> "Query":
+        """For the graph of another language, with its namespaces in place of the English ones."""
+        own = {CATEGORY: edition.category, RESOURCE: edition.resource}
+        own |= {PROPERTY: edition.infobox_property, '"en")': f'"{edition.language}")'}
+        # Only whole namespaces, so that an IRI which is written out stays as it is.
+        pattern = rf"""(?:{CATEGORY}|{RESOURCE}|{PROPERTY})(?=[>"])|(?<=\), )"en"\)"""
+        source = re.sub(pattern, lambda found: own[found[0]], self.source)
+        return replace(self, source=source, edition=edition)
+
     def bind(self, **values: Any) -> "Query":
         """Give parameters a value or a list of values, which can never become part of the query.
 
@@ -62,7 +85,7 @@ class Query:
                     f"{listed(self.parameters)}."
                 )
             items = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
-            bound[name] = " ".join(_term(item, name) for item in items)
+            bound[name] = " ".join(_term(item, name, self.edition) for item in items)
         return replace(self, bound=tuple(bound.items()))
 
 
@@ -91,7 +114,7 @@ def _folder() -> Path:
     return shipped if shipped.exists() else Path(__file__).parents[3] / "sparql"
 
 
-def _term(value: Any, parameter: str) -> str:
+def _term(value: Any, parameter: str, edition: Edition) -> str:
     from rdflib import Literal, URIRef
 
     if isinstance(value, URIRef):
@@ -109,7 +132,9 @@ def _term(value: Any, parameter: str) -> str:
         else value.strip()
     )
     if re.match("https?://|urn:", title_of(name)):
-        return _term(URIRef(canonical(name)), parameter)
+        return _term(URIRef(canonical(name)), parameter, edition)
     title = title_of(name)
-    is_category = parameter in ("root", "category") and not title.startswith("Category:")
-    return f"<{iri_of(title, CATEGORY) if is_category else iri_of(title)}>"
+    if parameter in ("root", "category") and not is_infobox(name):
+        title = title.removeprefix(CATEGORY_PREFIX).removeprefix(edition.category_prefix)
+        return f"<{iri_of(title, edition.category)}>"
+    return f"<{iri_of(title, edition.resource)}>"

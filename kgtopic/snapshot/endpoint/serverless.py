@@ -15,7 +15,8 @@ from kgtopic.snapshot.endpoint.pushing import record_update
 from kgtopic.snapshot.endpoint.queries import Query
 from kgtopic.snapshot.home import triple_stores
 from kgtopic.snapshot.interface import Snapshot
-from kgtopic.sources.canonical import canonical_triples, lines_of
+from kgtopic.snapshot.triples import triples_of
+from kgtopic.sources.canonical import lines_of
 
 
 def answer_locally(query: Query, snapshots: Sequence[Snapshot]) -> Answer:
@@ -50,7 +51,7 @@ def _build(folder: Path, snapshots: Sequence[Snapshot]) -> None:
         for snapshot in snapshots:
             triples = partial / "triples.nt"
             with triples.open("wb") as file:
-                for batch in canonical_triples(snapshot.sources):
+                for batch in triples_of(snapshot):
                     file.write(lines_of(batch).str.join("").item().encode())
             graph = pyoxigraph.NamedNode(GRAPH_PREFIX + snapshot.name)
             store.bulk_load(path=triples, to_graph=graph, lenient=True)

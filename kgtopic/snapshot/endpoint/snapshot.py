@@ -25,12 +25,12 @@ from kgtopic.files import whole_file
 from kgtopic.snapshot.embedded import EmbeddedSnapshot
 from kgtopic.snapshot.endpoint.connection import Connection, OutOfTimeError
 from kgtopic.snapshot.endpoint.limits import ON_A_PUBLIC_ENDPOINT, hopeless
-from kgtopic.snapshot.endpoint.pushing import sources_digest
 from kgtopic.snapshot.endpoint.queries import load_query
 from kgtopic.snapshot.home import snapshot_folder
-from kgtopic.snapshot.interface import FORMAT, LONGEST_DESCRIPTION, Facet, Roots, Snapshot
+from kgtopic.snapshot.interface import FORMAT, Facet, Roots, Snapshot
 from kgtopic.snapshot.store import list_snapshots, snapshot_path
 from kgtopic.sources.catalogue import release_date
+from kgtopic.sources.facts import LONGEST_DESCRIPTION
 from kgtopic.sources.iris import canonical, full
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ class EndpointSnapshot(Snapshot):
 
     def _rows(self, name: str, **values: Any) -> list[Row]:
         """A query's whole answer, from the cache if it has been asked before."""
-        query = load_query(name).bind(**values)
+        query = load_query(name).in_edition(self.edition).bind(**values)
         path = self._folder / "answers" / f"{_digest(query.text)}.json.gz"
         if path.exists():
             return json.loads(gzip.decompress(path.read_bytes()))
@@ -260,10 +260,11 @@ def _export(endpoint: Connection, graph: str, size: int, record: Row, folder: Pa
     from kgtopic.snapshot.endpoint.export import Export, export_graph
 
     for name, header in list_snapshots().items() if record.get("triples") == str(size) else ():
-        if sources_digest(header["sources"]) == record["sources"]:
+        if header["identity"] == record["identity"]:
             logger.info("Taking the names of <%s> from snapshot %s, which was pushed.", graph, name)
             no_spellings = pl.DataFrame(schema={"iri": pl.String, "spelled": pl.String})
-            return Export(header, FORMAT.read(snapshot_path(name)).arrays, no_spellings, False)
+            pushed = FORMAT.read(snapshot_path(name))
+            return Export(pushed.header, pushed.arrays, no_spellings, False)
     return export_graph(endpoint, graph, size, folder)
 
 

@@ -17,12 +17,13 @@ class Endpoint(Connection):
     'urn:kgtopic:dump:3.9'
     """
 
-    def dates(self) -> dict[str, date]:
-        """The date of each pushed dump, by name."""
+    def dates(self, language: str | None = None) -> dict[str, date]:
+        """The date of each pushed dump, or of each in one language, by name."""
         rows = [
             row
             for row in self.pushed()
             if row["pushed"] and row["graph"] == self.graph_of(row["name"])
+            if language in (None, row["language"] or "en")
         ]
         return {
             row["name"]: date.fromisoformat(row["date"][:10])

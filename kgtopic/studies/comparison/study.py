@@ -216,7 +216,9 @@ class Comparison:
             .then(turn % SAME_EPOCH_FOLDS)
             .otherwise(-1)
         )
-        inputs_of = partial(Inputs, snapshot=snapshot, encoder=self._encoder)
+        inputs_of = partial(
+            Inputs, snapshot=snapshot, language=self._runner.language, encoder=self._encoder
+        )
         topics, parts, tested = label_names(posts["labels"], self._topics), defaultdict(list), []
         for fold in range(1, folds_run + 1):
             is_out = pl.col("fold") == fold % SAME_EPOCH_FOLDS
@@ -247,7 +249,9 @@ class Comparison:
         """An epoch is linked and encoded once, whether it is tested on or trained on."""
         key = epoch, snapshot.identity if snapshot else None
         if key not in self._inputs or not self._inputs[key].posts.equals(posts):
-            self._inputs[key] = Inputs(posts, snapshot, encoder=self._encoder)
+            self._inputs[key] = Inputs(
+                posts, snapshot, language=self._runner.language, encoder=self._encoder
+            )
         return self._inputs[key]
 
     def _possible(self, variants: Sequence[Variant], training: TrainingSet) -> Iterator[Variant]:

@@ -20,7 +20,7 @@ from kgtopic.metrics import average_precision
 from kgtopic.models.trainer import encoder_for
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
-from kgtopic.snapshot.store import Dump, snapshot_for
+from kgtopic.snapshot.store import Dump, open_snapshot
 from kgtopic.studies.longitudinal import scoring
 from kgtopic.studies.longitudinal.analysis import feature_tables
 from kgtopic.studies.longitudinal.splits import (
@@ -88,13 +88,12 @@ def longitudinal(
         any(name in NEEDING_GRAPH for name in names)
         or any(learner.graph is not Need.NONE for learner in learners)
     )
-    dump = snapshot_for(dump, None) if graph and isinstance(dump, str) else dump
-    runner, opened = (
-        Runner(dump=dump, graph=graph, seed=seed, tables=["results"]),
-        encoder_for(learners, encoder),
-    )
+    dump = open_snapshot(dump) if graph and isinstance(dump, str) else dump
+    language = reader.languages.main
+    runner = Runner(dump=dump, graph=graph, language=language, seed=seed, tables=["results"])
+    opened = encoder_for(learners, encoder, reader.languages)
 
-    work = partial(Survey.of, hashtags["hashtag"].to_list())
+    work = partial(Survey.of, hashtags["hashtag"].to_list(), language)
     survey = Survey.total(map_batches(work, reader, FIELDS, "Counting", scheduler, Survey.total))
     if survey.days.is_empty():
         raise reader.lacks("date")
@@ -158,7 +157,14 @@ class _Study:
         except RefusedTopicError as refusal:
             self.runner.note(str(refusal))
             return
-        search = ModelSearch(topic, samples, graph.snapshot, self.encoder, self.runner.seed)
+        search = ModelSearch(
+            topic,
+            samples,
+            graph.snapshot,
+            language=self.runner.language,
+            encoder=self.encoder,
+            seed=self.runner.seed,
+        )
         entries = list(search.entries(self.models, self.learners))
         if blind := [entry.model for entry in entries if entry.setting == NO_FEATURES]:
             self.runner.note(

@@ -9,6 +9,7 @@ from kgtopic.features.inputs import Inputs
 from kgtopic.features.views import LONGITUDINAL_VIEWS, view_counts
 from kgtopic.posts.repeats import repeat_keys
 from kgtopic.posts.tags import hashtags_in, without_hashtags
+from kgtopic.text.languages import Language
 
 FIELDS = ("date", "author", "location", "followers")
 MAX_FEATURES_COUNTED = 2_000_000
@@ -30,7 +31,7 @@ class Survey:
     thinning: int = 1
 
     @classmethod
-    def of(cls, hashtags: list[str], posts: pl.DataFrame) -> "Survey":
+    def of(cls, hashtags: list[str], language: Language, posts: pl.DataFrame) -> "Survey":
         """Survey one batch."""
         posts = dated(posts, hashtags)
         tagged = posts.filter(pl.col("hashtags").list.len() > 0)
@@ -38,7 +39,9 @@ class Survey:
             pl.DataFrame({"key": counts.keys, "posts": counts.frequencies()}).with_columns(
                 kind=pl.lit(kind)
             )
-            for kind, counts in view_counts(Inputs(posts, None), LONGITUDINAL_VIEWS).items()
+            for kind, counts in view_counts(
+                Inputs(posts, None, language=language), LONGITUDINAL_VIEWS
+            ).items()
         ]
         return cls(
             posts.group_by("day").len("posts"),

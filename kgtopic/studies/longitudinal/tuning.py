@@ -22,6 +22,7 @@ from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.studies.longitudinal.selection import Selection
 from kgtopic.studies.longitudinal.splits import ABLATION, TEST, TRAIN, VALIDATION
 from kgtopic.targets import Targets
+from kgtopic.text.languages import Language
 
 FEATURE_COUNTS = (10**2, 10**3, 10**4, 10**5)
 # Logistic regression on other features. Unlike the paper's five, these train without the hashtags.
@@ -55,14 +56,16 @@ class ModelSearch:
         topic: str,
         samples: Mapping[str, pl.DataFrame],
         snapshot: Snapshot | None,
+        *,
+        language: Language,
         encoder: Encoder | None,
         seed: int,
     ) -> None:
         self._topic, self._seed = topic, seed
-        self._samples = samples
+        self._samples, self._language = samples, language
         self._truth = {split: posts["positive"].to_numpy() for split, posts in samples.items()}
         self._hidden = {
-            split: Inputs(samples[split], snapshot, encoder=encoder)
+            split: Inputs(samples[split], snapshot, language=language, encoder=encoder)
             for split in (TRAIN, VALIDATION, TEST)
         }
 
@@ -71,7 +74,8 @@ class ModelSearch:
         """The five kinds by split, with the training hashtags to be seen, as in the paper."""
         return {
             split: view_counts(
-                Inputs(posts.with_columns(text="tagged_text"), None), LONGITUDINAL_VIEWS
+                Inputs(posts.with_columns(text="tagged_text"), None, language=self._language),
+                LONGITUDINAL_VIEWS,
             )
             for split, posts in self._samples.items()
         }

@@ -52,7 +52,10 @@ class PaperProtocol:
         ends = np.cumsum([epoch.holds(transfer.posts["date"]).sum() for epoch in epochs])
         rows = dict(zip(epochs, np.split(np.arange(len(posts)), ends[:-1]), strict=True))
         graphs = [*transfer.graphs, *transfer.refreshed.values()]
-        inputs = {graph.snapshot: Inputs(posts, graph.snapshot) for graph in graphs}
+        language = self._runner.language
+        inputs = {
+            graph.snapshot: Inputs(posts, graph.snapshot, language=language) for graph in graphs
+        }
         samples = draw_samples(self._runner, list(self._topics), list(inputs.values()), rows)
         for graph in transfer.graphs:
             own = inputs[graph.snapshot]

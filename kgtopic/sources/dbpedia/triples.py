@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from kgtopic.sources.escapes import decoded, unescaped
-from kgtopic.sources.iris import RESOURCE
 
 _CODE_POINT = r"\\u[0-9A-Fa-f]{4}|\\U00(?:0[0-9A-Fa-f]|10)[0-9A-Fa-f]{4}"
 _IRI = rf'<(?:[^\x00-\x20<>"\\\x{{FFFD}}]|{_CODE_POINT})+>'
@@ -46,14 +45,14 @@ def parse_triples(chunk: bytes) -> Triples:
     return Triples(terms.filter(is_triple), len(lines), bad_lines.tolist())
 
 
-def is_resource(terms: pl.Series) -> pl.Series:
-    """Whether each term is in DBpedia's resource namespace."""
-    return terms.str.starts_with(f"<{RESOURCE}")
+def is_resource(terms: pl.Series, namespace: str) -> pl.Series:
+    """Whether each term is in a namespace of resources."""
+    return terms.str.starts_with(f"<{namespace}")
 
 
-def titles_in(terms: pl.Series) -> pl.Series:
+def titles_in(terms: pl.Series, namespace: str) -> pl.Series:
     """The title of each resource."""
-    return decoded(_before_closing(terms.str.strip_prefix(f"<{RESOURCE}")))
+    return decoded(_before_closing(terms.str.strip_prefix(f"<{namespace}")))
 
 
 def iris_in(terms: pl.Series) -> pl.Series:
@@ -61,9 +60,9 @@ def iris_in(terms: pl.Series) -> pl.Series:
     return _before_closing(terms.str.strip_prefix("<"))
 
 
-def is_english_literal(rests: pl.Series) -> pl.Series:
+def is_literal(rests: pl.Series, language: str) -> pl.Series:
     """Whether each object is a literal that is not marked as another language."""
-    return rests.str.contains(r'^"(?:[^"\\]|\\.)*"(?:[^@]|@(?i:en)[^A-Za-z])')
+    return rests.str.contains(rf'^"(?:[^"\\]|\\.)*"(?:[^@]|@(?i:{language})[^A-Za-z])')
 
 
 def literals_in(rests: pl.Series) -> pl.Series:

@@ -1,0 +1,1 @@
+"""DBpedia: its releases, and their lines of triples."""

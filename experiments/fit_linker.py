@@ -1,19 +1,23 @@
 """Fit the linker's weights on the tuning half of two sets of gold links.
 
-python experiments/fit_linker.py --dump mixed TWEETS.jsonl.gz NEWS.jsonl.gz
+python experiments/fit_linker.py PLAIN_DUMP ANCHORED_DUMP TWEETS.jsonl.gz NEWS.jsonl.gz OTHER_TWEETS
+
+The same posts are shown with several graphs, so that the weights hold with any. Distractors are
+named after the common phrases of OTHER_TWEETS.
 """
 
-import argparse
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from gold_links import Gold, gold_halves
+from growing import arrays_of, unlabelled_tweets, with_counts, with_distractors, without
 from scipy.optimize import minimize
 from sklearn.neural_network import MLPClassifier
 
-from kgtopic.arrays import expand
+from kgtopic.arrays import expand, offsets_of
 from kgtopic.linking.evidence import Evidence, gather_evidence
 from kgtopic.linking.mentions import Case, Mentions, find_mentions
 from kgtopic.linking.scorer import (
@@ -25,24 +29,31 @@ from kgtopic.linking.scorer import (
     weights_path,
 )
 from kgtopic.linking.tag_splitting import split_tags
+from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.names import Casing, NameIndex
 from kgtopic.snapshot.store import open_snapshot
+from kgtopic.text.languages import ENGLISH
 from kgtopic.text.tokens import tokenise
 
 HIDDEN_UNITS = 24
 # News editors skip many mentions, so a mention that they left unlinked counts for little.
-UNLINKED_NEWS_WEIGHT = 0.07
-NEWS_WEIGHT = 0.5
+UNLINKED_NEWS_WEIGHT = 0.02
+# Of the examples with each graph.
+SHARE_DRAWN = 0.7
 # Gold tweets link no concepts, which the views need. So a concept left unlinked there counts for
 # little too, and this share of the news is shown as if it were not prose.
-NEWS_AS_TWEETS = 0.2
-UNLINKED_CONCEPT_WEIGHT = 0.04
+NEWS_AS_TWEETS = 0.04
+UNLINKED_CONCEPT_WEIGHT = 0.08
+# In log-odds, for a mere anchor text that overlaps a sure name. A fit gives only -1, because it
+# does not see that the longer of two links displaces the other.
+RIVAL_ANCHOR = -4.0
 
 
 @dataclass(frozen=True)
 class Examples:
     """Every (mention, candidate) pair of some gold posts."""
 
+    names: NameIndex
     mentions: Mentions
     evidence: Evidence
     pairs: Pairs
@@ -52,73 +63,80 @@ class Examples:
 
 def examples_of(gold: Gold, names: NameIndex, unlinked_weight: float) -> Examples:
     """Mark each pair as right or wrong."""
-    mentions = find_mentions(split_tags(tokenise(gold.texts), names), names)
+    mentions = find_mentions(split_tags(tokenise(gold.texts), names, names.language), names)
     evidence = gather_evidence(mentions, names)
     pairs = hopeful_pairs(evidence, np.zeros(len(evidence.entity)))
     tokens, links = mentions.tokens, gold.links
     first, stop = mentions.first[pairs.mention], mentions.stop[pairs.mention]
 
-    origin = tokens.characters.text_starts[links.post]
-    gold_first = np.searchsorted(tokens.end, origin + links.start, side="right")
-    gold_stop = np.searchsorted(tokens.start, origin + links.end)
-    link, token = expand(gold_first, np.maximum(gold_stop - gold_first, 0))
-    entity_at = np.full(len(tokens), -1)
-    entity_at[token] = links.entity[link]
     linked = set(zip(links.post.tolist(), links.entity.tolist(), strict=True))
     in_post = zip(tokens.text[first].tolist(), pairs.entity.tolist(), strict=True)
     is_right = np.array([pair in linked for pair in in_post])
-    is_contradicted = (entity_at[first] >= 0) & (entity_at[stop - 1] >= 0)
 
-    # What lies inside a longer right mention never gets its turn.
-    span, token = expand(first[is_right], (stop - first)[is_right])
-    longest_at = np.zeros(len(tokens), int)
-    np.maximum.at(longest_at, token, (stop - first)[is_right][span])
+    def longest_over(chosen: np.ndarray) -> np.ndarray:
+        """For each token, the length of the longest chosen mention that covers it."""
+        span, token = expand(first[chosen], (stop - first)[chosen])
+        longest = np.zeros(len(tokens), int)
+        np.maximum.at(longest, token, (stop - first)[chosen][span])
+        return longest
+
+    # What lies inside a longer right name never gets its turn.
+    is_anchor = evidence.columns["anchor.only"][pairs.row]
+    longest_at = longest_over(is_right & ~is_anchor)
     is_shadowed = np.minimum(longest_at[first], longest_at[stop - 1]) > stop - first
-    is_rival = is_contradicted & (longest_at[first] > 0)
+    covered = offsets_of(longest_over(is_right) > 0)
+    is_rival = np.where(is_anchor, 1, stop - first) <= covered[stop] - covered[first]
     is_concept = names.casing[pairs.entity] != Casing.PROPER
     is_thing = evidence.columns["kind.UNTYPED"] | evidence.columns["kind.OTHER"]
-    is_concept &= (mentions.case[pairs.mention] == Case.LOWER) & is_thing[pairs.row]
+    is_concept &= (mentions.case[pairs.mention] == Case.LOWER) & is_thing[pairs.row] & ~is_anchor
     unlinked = np.where(is_concept, min(unlinked_weight, UNLINKED_CONCEPT_WEIGHT), unlinked_weight)
     weight = np.where(is_right | is_rival, 1, unlinked) * ~is_shadowed
-    return Examples(mentions, evidence, pairs, is_right, weight)
+    return Examples(names, mentions, evidence, pairs, is_right, weight)
 
 
-def fit(tweets: Examples, news: Examples, names: NameIndex) -> Scorer:
-    """Fit the network, and then the two weights of coherence."""
-    inputs = list(tweets.evidence.columns)
+def fit(tweets: list[Examples], news: list[Examples]) -> Scorer:
+    """Fit the network, and then the weights of coherence."""
+    inputs, parts = list(tweets[0].evidence.columns), [*tweets, *news]
     random = np.random.default_rng(0)
-    blocks = [
-        np.array([part.evidence.columns[name] for name in inputs], np.float32).T[part.pairs.row]
-        for part in (tweets, news)
-    ]
-    blocks[1][random.random(len(blocks[1])) < NEWS_AS_TWEETS, inputs.index("context.IN_PROSE")] = 0
-    features = np.vstack(blocks)
-    is_right = np.concatenate([tweets.is_right, news.is_right])
-    weight = np.concatenate([tweets.weight, NEWS_WEIGHT * news.weight])
-    # Drawing the light examples in place of weighting them is several times faster.
-    drawn = random.random(len(weight)) < 3 * weight
+    weights = [part.weight for part in parts]
+    blocks, drawn = [], []
+    for part, weight in zip(parts, weights, strict=True):
+        # Drawing the light examples in place of weighting them is several times faster.
+        drawn.append(random.random(len(weight)) < SHARE_DRAWN * np.minimum(3 * weight, 1))
+        columns = np.array([part.evidence.columns[name] for name in inputs], np.float32)
+        blocks.append(columns.T[part.pairs.row[drawn[-1]]])
+    for block in blocks[len(tweets) :]:
+        block[random.random(len(block)) < NEWS_AS_TWEETS, inputs.index("context.IN_PROSE")] = 0
+    features, is_drawn, weight = np.vstack(blocks), np.concatenate(drawn), np.concatenate(weights)
+    is_right = np.concatenate([part.is_right for part in parts])
     network = MLPClassifier(
         [HIDDEN_UNITS], alpha=0.01, batch_size=512, max_iter=200, tol=5e-4, random_state=0
     )
     # Smaller steps at the end, or the last few batches would set how readily it links.
     for rate in (0.003, 0.0003):
         network.set_params(learning_rate_init=rate, warm_start=True)
-        network.fit(
-            features[drawn], is_right[drawn], sample_weight=np.maximum(weight[drawn], 1 / 3)
-        )
+        network.fit(features, is_right[is_drawn], sample_weight=np.maximum(weight[is_drawn], 1 / 3))
     (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
-    scorer = Scorer(inputs, hidden, hidden_bias, output[:, 0], float(output_bias[0]), np.zeros(2))
+    scorer = Scorer(
+        inputs=inputs,
+        hidden=hidden,
+        hidden_bias=hidden_bias,
+        output=output[:, 0],
+        output_bias=float(output_bias[0]),
+        coherence=np.zeros(3),
+        anchor_weight=0,
+    )
 
     logits, supports = [], []
-    for part in (tweets, news):
+    for part in parts:
         logits.append(scorer.logits(part.evidence)[part.pairs.row])
         scored = Pairs(part.pairs.mention, part.pairs.row, part.pairs.entity, logits[-1])
-        supports.append(support(scored, part.mentions, names))
+        supports.append(support(scored, part.mentions, part.evidence, part.names))
     logit, supported, sign = np.concatenate(logits), np.vstack(supports), np.where(is_right, 1, -1)
     coherence = minimize(
-        lambda w: weight @ np.logaddexp(0, -sign * (logit + supported @ w)), [0, 0]
+        lambda w: weight @ np.logaddexp(0, -sign * (logit + supported @ w)), [0, 0, 0]
     ).x
-    return Scorer(**vars(scorer) | {"coherence": coherence})
+    return Scorer(**vars(scorer) | {"coherence": np.append(coherence[:2], RIVAL_ANCHOR)})
 
 
 def save(scorer: Scorer) -> None:
@@ -139,17 +157,34 @@ def save(scorer: Scorer) -> None:
 
 def main() -> None:
     """Fit and save."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tweets", type=Path)
-    parser.add_argument("news", type=Path)
-    parser.add_argument("--dump", required=True)
-    arguments = parser.parse_args()
-    snapshot = open_snapshot(arguments.dump)
-    tweets, news = (
-        examples_of(gold_halves(path, snapshot)["tuning"], snapshot.names, unlinked_weight)
-        for path, unlinked_weight in ((arguments.tweets, 1), (arguments.news, UNLINKED_NEWS_WEIGHT))
+    *names, tweets, news, others = sys.argv[1:]
+    plain, anchored = map(open_snapshot, names)
+    phrases = unlabelled_tweets(Path(others))
+    grown = [with_distractors(s, phrases, f"{s.name}-grown") for s in (plain, anchored)]
+
+    def tuning(path: str, snapshot: Snapshot) -> Gold:
+        return gold_halves(Path(path), snapshot)["tuning"]
+
+    # Each graph gets every other news item. The counts come from those that its graphs do not get.
+    counted = with_counts(grown[1], tuning(news, grown[1]).every_other(0))
+    graphs = [
+        (plain, plain.names, 0),
+        (plain, without(arrays_of(plain), "phrase"), 1),
+        (anchored, anchored.names, 0),
+        (grown[0], grown[0].names, 1),
+        (grown[1], grown[1].names, 0),
+        (grown[1], NameIndex(counted, ENGLISH), 1),
+        (grown[1], without(counted, "kind"), 1),
+    ]
+    save(
+        fit(
+            [examples_of(tuning(tweets, snapshot), index, 1) for snapshot, index, _ in graphs],
+            [
+                examples_of(tuning(news, snapshot).every_other(half), index, UNLINKED_NEWS_WEIGHT)
+                for snapshot, index, half in graphs
+            ],
+        )
     )
-    save(fit(tweets, news, snapshot.names))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ class Gold:
     texts: list[str]
     links: Links
 
+    def every_other(self, first: int) -> "Gold":
+        """Half of the posts."""
+        return Gold(self.texts[first::2], self.links.of_posts(np.arange(first, len(self.texts), 2)))
+
     def scores(self, found: Links) -> dict[str, float]:
         """Precision, recall and F1 over (post, entity) pairs."""
         gold, ours = (distinct(pack(links.post, links.entity)) for links in (self.links, found))

@@ -68,7 +68,9 @@ class Linker:
         mentions = find_mentions(words, self.snapshot.names, spans, by_language=by_language)
         evidence = gather_evidence(mentions, self.snapshot.names)
         pairs = hopeful_pairs(evidence, self._scorer.logits(evidence))
-        logit = pairs.logit + support(pairs, mentions, self.snapshot.names) @ self._scorer.coherence
+        coherence = self._scorer.coherence
+        columns = support(pairs, mentions, evidence, self.snapshot.names)[:, : len(coherence)]
+        logit = pairs.logit + columns @ coherence
         score = 1 / (1 + np.exp(-logit))
 
         sure = np.flatnonzero(score >= self.threshold)

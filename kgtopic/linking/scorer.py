@@ -17,10 +17,11 @@ from kgtopic.records import record
 from kgtopic.snapshot.names import NameIndex
 
 # Models of formats 1 and 2 need the first weights, so a released file is never rewritten.
-WEIGHTS_VERSION = 1
+WEIGHTS_VERSION = 2
 HOPELESS, CONFIDENT = -3.5, 0.5
 # Only this many confident mentions on each side are compared, so that time stays linear.
 NEAREST = 6
+# The first weights were fitted without anchor texts, and give them this weight.
 ANCHOR_WEIGHT = 4.0
 
 
@@ -71,6 +72,8 @@ def fitted_scorer(version: int = WEIGHTS_VERSION) -> Scorer:
         output=np.array(weights["output"]),
         output_bias=weights["output_bias"],
         coherence=np.array(weights["coherence"]),
+        anchor_weight=ANCHOR_WEIGHT if version == 1 else 0,
+        by_language=version > 1,
     )
 
 
@@ -83,8 +86,12 @@ def hopeful_pairs(evidence: Evidence, logits: np.ndarray) -> Pairs:
     return Pairs(mention, rows, evidence.entity[rows], logits[rows])
 
 
-def support(pairs: Pairs, mentions: Mentions, names: NameIndex) -> np.ndarray:
-    """Two columns: whether another name in the post surely means this entity, or a related one."""
+def support(pairs: Pairs, mentions: Mentions, evidence: Evidence, names: NameIndex) -> np.ndarray:
+    """What the post's sure names say of each pair, as three columns.
+
+    Another name means this entity; another means a related one; this is a mere anchor text, and
+    overlaps the name of another entity.
+    """
     first, stop = mentions.first[pairs.mention], mentions.stop[pairs.mention]
     post = mentions.tokens.text[first]
     sure = np.flatnonzero(pairs.logit > CONFIDENT)
@@ -95,9 +102,11 @@ def support(pairs: Pairs, mentions: Mentions, names: NameIndex) -> np.ndarray:
     pair, other = expand(low, np.minimum(by_post[post + 1], place + NEAREST) - low)
     other = sure[other]
     is_apart = (first[other] >= stop[pair]) | (stop[other] <= first[pair])
+    columns, is_anchor = np.zeros((len(first), 3)), evidence.columns["anchor.only"][pairs.row]
+    is_rival = ~is_apart & ~is_anchor[other] & (pairs.entity[pair] != pairs.entity[other])
+    columns[pair[is_rival & is_anchor[pair]], 2] = 1
     is_apart &= mentions.key[pairs.mention[other]] != mentions.key[pairs.mention[pair]]
     pair, other = pair[is_apart], other[is_apart]
-    columns = np.zeros((len(first), 2))
     columns[pair[pairs.entity[pair] == pairs.entity[other]], 0] = 1
     columns[pair[names.are_related(pairs.entity[pair], pairs.entity[other])], 1] = 1
     return columns

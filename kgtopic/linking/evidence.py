@@ -13,6 +13,7 @@ from kgtopic.snapshot.names import Candidates, Casing, Kind, NameIndex, Origin, 
 
 # Ranks past this mean "barely known", whatever the size of the dump.
 LOWEST_RANK = 5.6
+LETTERS_IN_A_CHARACTER = 3
 # Wikipedia has a link for about every twenty words.
 WORDS_PER_LINK = 20
 # More links than this make a name no surer, so that the size of a dump matters little.
@@ -44,7 +45,9 @@ def gather_evidence(mentions: Mentions, names: NameIndex) -> Evidence:
 
     of_form = {f"case.{value.name}": case == value for value in Case}
     of_form |= {f"context.{flag.name}": (context & flag) != 0 for flag in Context}
-    of_form["letters"] = np.log(tokens.letter_offsets[stop] - tokens.letter_offsets[first]) - 2
+    letters = tokens.letter_offsets[stop] - tokens.letter_offsets[first]
+    is_spaced = names.language.rules.is_spaced
+    of_form["letters"] = np.log(letters * (1 if is_spaced else LETTERS_IN_A_CHARACTER)) - 2
     of_form["several_tokens"] = stop - first > 1
     of_form["many_tokens"] = stop - first > 2
     of_form["has_number"] = tokens.is_number[first] | tokens.is_number[stop - 1]

@@ -18,7 +18,7 @@ from kgtopic.linking.links import Links
 from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.snapshot.interface import Facet, Snapshot
-from kgtopic.snapshot.store import open_snapshot
+from kgtopic.snapshot.store import open_snapshot, staleness_note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,17 +55,18 @@ def write_links(
 ) -> dict[str, int]:
     """Stream a line of JSON for each post to `output`, and return what was counted."""
     linker = Linker(open_snapshot(dump), threshold=threshold)
-    work = partial(_lines, linker)
+    work, reader = partial(_lines, linker), PostReader.of(posts)
     totals = np.zeros(5, np.int64)
     with output_file(output) as file:
         for lines, counts in map_batches(
-            work, PostReader.of(posts), ["links"], "Linking", scheduler, is_only_pass=True
+            work, reader, ["links"], "Linking", scheduler, is_only_pass=True
         ):
             file.write(lines)
             file.flush()
             totals += counts
     post_count, linked, link_count, *names = totals.tolist()
-    if note := coverage_note(linker.snapshot, *names):
+    stale = staleness_note(linker.snapshot, reader.early_day())
+    for note in filter(None, [stale, coverage_note(linker.snapshot, *names)]):
         logger.warning("%s", note)
     return {"posts": post_count, "linked posts": linked, "links": link_count}
 

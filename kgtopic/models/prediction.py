@@ -11,6 +11,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.features.inputs import Inputs
+from kgtopic.linking.coverage import coverage_note
 from kgtopic.models.adaptation import MAX_POSTS, MIN_POSTS, Adaptation
 from kgtopic.models.health import Health
 from kgtopic.models.pipeline import Pipeline
@@ -19,6 +20,7 @@ from kgtopic.posts.passes import map_batches
 from kgtopic.posts.reader import PostReader, Posts
 from kgtopic.posts.repeats import without_repeats
 from kgtopic.posts.sampling import draws, lowest_draws
+from kgtopic.snapshot.store import staleness_note
 from kgtopic.topics import Topic, matched_topics
 
 if TYPE_CHECKING:
@@ -59,6 +61,14 @@ class Predictions:
             # All batches must have the same columns, so the first decides.
             has_dates = rows["date"].is_not_null().any() if has_dates is None else has_dates
             yield rows if has_dates else rows.drop("date")
+        snapshot, drift = self._model.snapshot, self.health.drift
+        stale = staleness_note(
+            snapshot, self._reader.early_day() if snapshot and has_dates else None
+        )
+        for note in filter(
+            None, [stale, coverage_note(snapshot, drift.names, drift.unlinked_names)]
+        ):
+            logger.info("%s", note)
 
     def top(self, count: int, topic: str | None = None) -> pl.DataFrame:
         """The best posts of each topic, or of one: `topic`, `rank`, `id`, `score` and `text`."""

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -192,6 +193,15 @@ class PostReader:
         """The languages of the first posts."""
         first = next(self._unnumbered(self.request(()), Notes(), "Reading"), None)
         return Languages.of(pl.Series(dtype=pl.String) if first is None else first["text"])
+
+    def early_day(self) -> date | None:
+        """The last day among the first posts of some files, if that can be read."""
+        if self.is_standard_input:
+            return None
+        with suppress(KgtopicError):
+            for batch in self._unnumbered(self.request(["date"]), Notes(), "Reading"):
+                return last_day(batch)
+        return None
 
     def lacks(self, field: str) -> KgtopicError:
         """The error for posts that all lack a field."""

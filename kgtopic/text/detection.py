@@ -68,7 +68,11 @@ def post_languages(tokens: Tokens, usual: Language) -> np.ndarray:
     joined, starts = tokens.characters.joined, tokens.characters.text_starts
     spans = zip(starts[doubtful].tolist(), starts[doubtful + 1].tolist(), strict=True)
     texts = pl.Series([joined[start:end] for start, end in spans], dtype=pl.String)
-    codes[doubtful] = [code or usual.code for code in _detected(texts, usual.code)]
+    found = np.array(_detected(texts), object)
+    others = np.flatnonzero((found != "") & (found != usual.code))
+    # Told what to expect, the detector no longer takes Spanish for Galician.
+    others = others[np.array(_detected(texts.gather(others), usual.code), object) != usual.code]
+    codes[doubtful[others]] = found[others]
     return codes
 
 

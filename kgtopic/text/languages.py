@@ -66,7 +66,7 @@ class Language:
 
     code: str
     stop_words: list[str]
-    # The name of a Snowball algorithm.
+    # The name or the code of a Snowball algorithm.
     stemmer: str | None
 
     @property
@@ -112,8 +112,15 @@ def language_named(code: str) -> Language:
         listed = Path(__file__).with_name("stop_words_en.txt").read_text("utf-8")
         _credit, words = listed.split("\n", 1)
         return Language(code, sorted({*words.split(), *_FRAGMENTS.split()}), "porter")
-    has_stemmer = code in Stemmer.algorithms(aliases=True)
-    return Language(code, sorted({*_spacy_stop_words(code), "rt"}), code if has_stemmer else None)
+    return Language(code, sorted({*_spacy_stop_words(code), "rt"}), _stemmer_of(code))
+
+
+def _stemmer_of(code: str) -> str | None:
+    try:
+        Stemmer.Stemmer(code)
+    except KeyError:
+        return None
+    return code
 
 
 def _spacy_stop_words(code: str) -> set[str]:

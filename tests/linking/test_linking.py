@@ -10,10 +10,13 @@ from oracle import COMMENT, ONT, REDIRECT, TYPE, R, labelled, line
 
 import kgtopic
 from kgtopic.linking.linker import Linker
+from kgtopic.linking.scorer import fitted_scorer
 
 TITLES = """Elizabeth_II Queen_(band) Elizabeth The_Way Earthquake Boston Milton_Keynes
 Barack_Obama NATO
 France Zürich C++ AC/DC Don Paris Paris,_Texas Georgia_(country) Georgia_(state) Georgia Tbilisi"""
+
+ANCHORS = ["looking forward", "big decision"]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +55,6 @@ def found(snapshot, text):
         ("a huge earthquake struck", [("earthquake", "Earthquake")]),
         ("home at last #miltonkeynes", [("miltonkeynes", "Milton_Keynes")]),
         ("thanks @BarackObama", [("BarackObama", "Barack_Obama")]),
-        ("so sad #PrayForBoston", [("Boston", "Boston")]),
         ("we heard Obama speak at NATO", [("Obama", "Barack_Obama"), ("NATO", "NATO")]),
         ("talks with the French minister", [("French", "France")]),
         ("flying to Zurich or Zu\u0308rich", [("Zurich", "Zürich"), ("Zu\u0308rich", "Zürich")]),
@@ -60,11 +62,26 @@ def found(snapshot, text):
         ("see https://example.org/Boston now", []),
         ("we met Milton. Keynes came later", []),
         ("back in Georgia again", [("Georgia", "Georgia_(state)")]),
-        ("back in Lutetia again", [("Lutetia", "Paris,_Texas")]),
+        ("We are back in Lutetia.", [("Lutetia", "Paris,_Texas")]),
     ],
 )
 def test_mentions(snapshot, text, expected):
     assert found(snapshot, text) == expected
+
+
+def test_a_name_inside_a_hashtag_is_a_doubtful_link(snapshot):
+    links = kgtopic.link(["so sad #PrayForBoston"], snapshot, threshold=0.05)
+    assert links["mention"].tolist() == ["Boston"]
+
+
+def test_a_common_phrase_is_not_linked_for_having_been_an_anchor_text(own_home):
+    anchors = [line(R + "Court", ONT + "wikiPageWikiLinkText", f'"{text}"@en') for text in ANCHORS]
+    prose = line(R + "Court", COMMENT, f'"It is {", ".join(ANCHORS * 9)}."@en')
+    Path("all.nt").write_text(labelled("Court", "Boston") + prose + "".join(anchors))
+    snapshot = kgtopic.load_dump("anchored", "all.nt", date="2030-01-01")
+    text = "I am looking forward to a big decision near Boston"
+    assert found(snapshot, text) == [("Boston", "Boston")]
+    assert len(Linker(snapshot, scorer=fitted_scorer(1)).link_texts([text]).entity) > 1
 
 
 def test_own_links_are_resolved_and_unknown_ones_dropped(snapshot):

@@ -1,11 +1,12 @@
 """The three structures that a snapshot's arrays form: lists of ids, strings, and sets of keys."""
 
 import hashlib
+import io
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -61,11 +62,14 @@ class IdLists:
 
 
 class StringsWriter:
-    """Compresses strings in blocks, so that one can be read without unpacking the others."""
+    """Compresses strings in blocks, so that one can be read without unpacking the others.
 
-    def __init__(self, block_size: int) -> None:
+    The blocks go to memory, or to the file `blocks`.
+    """
+
+    def __init__(self, block_size: int, blocks: IO[bytes] | None = None) -> None:
         self._block_size = block_size
-        self._blocks = bytearray()
+        self._blocks = blocks or io.BytesIO()
         self._firsts = [0]
         self._offsets = [0]
         self._plain_sizes: list[int] = []
@@ -82,16 +86,19 @@ class StringsWriter:
             edges = np.append(np.arange(0, len(part), self._block_size), len(part))
             cuts = offsets_of(part.str.len_bytes().to_numpy())[edges].tolist()
             for block, count in enumerate(np.diff(edges).tolist()):
-                self._blocks += codec.compress(plain[cuts[block] : cuts[block + 1]], asbytes=True)
-                self._offsets.append(len(self._blocks))
+                size = self._blocks.write(codec.compress(plain[cuts[block] : cuts[block + 1]]))
+                self._offsets.append(self._offsets[-1] + size)
                 self._plain_sizes.append(cuts[block + 1] - cuts[block])
                 self._firsts.append(self._firsts[-1] + count)
         return np.arange(first, self._firsts[-1])
 
     def arrays(self) -> Arrays:
         """What `Strings` reads."""
+        self._blocks.seek(0)
+        is_mapped = self._offsets[-1] and not isinstance(self._blocks, io.BytesIO)
+        blocks = np.memmap(self._blocks, mode="r") if is_mapped else self._blocks.read()
         return {
-            "blocks": np.frombuffer(self._blocks, np.uint8),
+            "blocks": np.frombuffer(blocks, np.uint8),
             "offsets": np.array(self._offsets),
             "plain_sizes": np.array(self._plain_sizes, np.int64),
             "firsts": np.array(self._firsts),

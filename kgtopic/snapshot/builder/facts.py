@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from kgtopic.arrays import distinct, pack
 from kgtopic.snapshot.builder.forms import name_rows
 from kgtopic.snapshot.builder.link_counts import LinkCounter, Tally
 from kgtopic.snapshot.builder.name_table import NameTable
+from kgtopic.snapshot.builder.page_table import PageTable
 from kgtopic.snapshot.names import Origin
 from kgtopic.snapshot.tables import StringsWriter
 from kgtopic.sources.facts import LONGEST_DESCRIPTION, FactBatch, is_bookkeeping
@@ -30,17 +32,20 @@ class _Numbered:
 
 
 class Facts:
-    """What a dump says. `pairs` maps a role to pieces of packed (page, value) pairs."""
+    """What a dump says. `pairs` maps a role to pieces of packed (page, value) pairs.
 
-    def __init__(self, reader: DumpReader) -> None:
+    The descriptions wait in `spool`, a file.
+    """
+
+    def __init__(self, reader: DumpReader, spool: IO[bytes]) -> None:
         self.language = language_named(reader.edition.language)
-        self.pages = Interner()
+        self.pages = PageTable()
         self.classes = Interner()
         self.predicates = Interner()
         self.pairs: dict[str, list[np.ndarray]] = defaultdict(list)
         self.names = NameTable()
         self.hierarchy: set[tuple[str, str]] = set()
-        self.descriptions = StringsWriter(block_size=32)
+        self.descriptions = StringsWriter(block_size=32, blocks=spool)
         self.page_links = LinkCounter()
         # Most links show the title of their page, and are counted without their text.
         self.linked_by_title = Tally()
@@ -51,11 +56,6 @@ class Facts:
     def take(self, role: str) -> list[np.ndarray]:
         """Hand over the pieces of a role, so that their memory can go as they are used."""
         return self.pairs.pop(role, [])
-
-    def take_titles(self) -> pl.Series:
-        """Hand over the title of each page, and free the table that numbered them."""
-        titles, self.pages = self.pages.strings(), Interner()
-        return titles
 
     def _keep(self, numbered: _Numbered) -> None:
         if numbered.batch.opens_file:
@@ -74,7 +74,7 @@ class Facts:
         self.linked_by_title.add(numbered.linked_by_title)
 
     def _numbered(self, batch: FactBatch) -> _Numbered:
-        numbered, ids = _Numbered(batch), self.pages.ids(batch.titles)
+        numbered, ids = _Numbered(batch), self.pages.ids(batch.titles, _needs_title(batch))
         page, predicate = batch.properties
         predicates = self.predicates.ids(pl.Series(batch.predicates, dtype=pl.String))
         is_property = np.array([not is_bookkeeping(iri) for iri in batch.predicates], bool)
@@ -118,3 +118,12 @@ class Facts:
             numbered.pairs[role] = pack(pages, counts.to_numpy())
         else:
             numbered.descriptions[role] = pages, texts.str.head(LONGEST_DESCRIPTION)
+
+
+def _needs_title(batch: FactBatch) -> np.ndarray:
+    """All but the pages that are only linked to, unless they may be categories."""
+    is_needed = np.ones(len(batch.titles), bool)
+    for role in {"page_links", "related"} & batch.links.keys():
+        targets = batch.links[role][1]
+        is_needed[targets] = batch.titles.gather(targets).str.contains(":", literal=True)
+    return is_needed

@@ -38,7 +38,7 @@ def classify_pages(facts: Facts, edition: Edition) -> Pages:
     An entity is a page that is the subject of a property and is not a redirect, a category or an
     intermediate node such as `X__1`.
     """
-    titles = facts.take_titles()
+    titles = facts.pages.take_titles()
     edition = _with_category_prefix(edition, facts, titles)
     count = len(titles)
     is_category = titles.str.starts_with(edition.category_prefix).to_numpy()

@@ -62,9 +62,9 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
     by_title = facts.linked_by_title.counts(len(pages.titles))
     linked = np.flatnonzero((by_title > 0) & (pages.resolved >= 0))
     all_forms = chain(
-        [(named(linked).with_columns(uses=by_title[linked]), Origin.ANCHOR)],
+        ((named(ids).with_columns(uses=by_title[ids]), Origin.ANCHOR) for ids in _parts(linked)),
         forms.titles(entities),
-        forms.redirects(named(pages.redirects)),
+        chain.from_iterable(forms.redirects(named(ids)) for ids in _parts(pages.redirects)),
         [(disambiguations, Origin.DISAMBIGUATION)],
         forms.nicknames(entities.filter(standing < WELL_KNOWN_ENTITIES), facts.language),
         forms.acronyms(descriptions),
@@ -87,6 +87,11 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
         "redirects_rank": _log_rank(redirect_counts),
         "related_filter": KeyFilter.of(relation_keys(*unpack(related))).words,
     }
+
+
+def _parts(pages: np.ndarray) -> list[np.ndarray]:
+    """So that the names of only a few pages are in memory at once."""
+    return np.array_split(pages, len(pages) // (10 * _BATCH) + 1)
 
 
 def _counted_anchors(facts: Facts, candidates: Arrays) -> int:
@@ -160,7 +165,8 @@ def _countries(pages: Pages, related: np.ndarray, kind: np.ndarray) -> pl.DataFr
 
 def _candidate_arrays(names: NameTable, entity_of: np.ndarray, standing: np.ndarray) -> Arrays:
     parts = in_threads(lambda rows: _candidates(rows, entity_of, standing), names.take_parts())
-    arrays = {column.name: column.to_numpy() for column in pl.concat(parts)}
+    table = pl.concat(parts)
+    arrays = {name: table.drop_in_place(name).to_numpy() for name in table.columns}
     return arrays | {
         "entity": narrowed(arrays["entity"]),
         "name_filter": KeyFilter.of(arrays["key"]).words,

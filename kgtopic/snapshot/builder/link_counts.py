@@ -16,14 +16,14 @@ class LinkCounter:
 
     def __init__(self) -> None:
         self._pending: list[np.ndarray] = []
-        self._counts = np.zeros(0, np.int64)
+        self._tally = Tally()
         self._in_this_file = np.zeros(0, bool)
         self._in_earlier_files = np.zeros(0, bool)
 
     def add(self, links: np.ndarray) -> None:
         """Take packed (source, target) pairs."""
         sources, _ = unpack(links)
-        self._in_earlier_files = _padded(self._in_earlier_files, int(sources.max(initial=0)) + 1)
+        self._in_earlier_files = padded(self._in_earlier_files, int(sources.max(initial=0)) + 1)
         self._pending.append(links[~self._in_earlier_files[sources]])
         if sum(map(len, self._pending)) > PENDING_ROWS:
             self._count_pending()
@@ -32,20 +32,19 @@ class LinkCounter:
         """Note that the next links come from another file."""
         if self._in_this_file.any():
             self._count_pending()
-            self._in_earlier_files |= _padded(self._in_this_file, len(self._in_earlier_files))
+            self._in_earlier_files |= padded(self._in_this_file, len(self._in_earlier_files))
             self._in_this_file = np.zeros(0, bool)
 
     def counts(self, page_count: int) -> np.ndarray:
         """The count of each page."""
         self._count_pending()
-        return _padded(self._counts, page_count)
+        return self._tally.counts(page_count).astype(np.int64)
 
     def _count_pending(self) -> None:
         sources, targets = unpack(distinct(np.concatenate([np.zeros(0, np.int64), *self._pending])))
         self._pending = []
-        counts = np.bincount(targets, minlength=len(self._counts))
-        self._counts = counts + _padded(self._counts, len(counts))
-        self._in_this_file = _padded(self._in_this_file, len(self._in_earlier_files))
+        self._tally.add(targets)
+        self._in_this_file = padded(self._in_this_file, len(self._in_earlier_files))
         self._in_this_file[sources] = True
 
 
@@ -58,13 +57,14 @@ class Tally:
     def add(self, pages: np.ndarray) -> None:
         """Count each of the pages once more."""
         if (size := int(pages.max(initial=0)) + 1) > len(self._counts):
-            self._counts = _padded(self._counts, 2 * size)
+            self._counts = padded(self._counts, size * 5 // 4 + 1)
         np.add.at(self._counts, pages, np.uint32(1))
 
     def counts(self, page_count: int) -> np.ndarray:
         """The count of each page."""
-        return _padded(self._counts, page_count)[:page_count]
+        return padded(self._counts, page_count)[:page_count]
 
 
-def _padded(values: np.ndarray, size: int) -> np.ndarray:
+def padded(values: np.ndarray, size: int) -> np.ndarray:
+    """The values, with zeros added up to a size."""
     return values if len(values) >= size else np.pad(values, (0, size - len(values)))

@@ -4,6 +4,7 @@ import datetime
 import hashlib
 import logging
 import os
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -27,6 +28,7 @@ from kgtopic.snapshot.builder.graph import (
 from kgtopic.snapshot.builder.indexing import index_arrays
 from kgtopic.snapshot.builder.infobox_classes import learned_classes
 from kgtopic.snapshot.embedded import EmbeddedSnapshot
+from kgtopic.snapshot.home import snapshot_folder
 from kgtopic.snapshot.interface import FORMAT, Facet, Snapshot
 from kgtopic.snapshot.tables import under
 from kgtopic.sources.catalogue import dump_files, release_date
@@ -84,7 +86,15 @@ def classes_source(dump: str | Snapshot, source: Source) -> Snapshot:
 
 def compile_dump(reader: DumpReader, classes_from: Snapshot | None = None) -> tuple[Header, Arrays]:
     """The header, but for its name, date and source, and the arrays of a snapshot."""
-    facts = Facts(reader)
+    # Not the system's temporary folder, which may be in memory.
+    snapshot_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=snapshot_folder()) as spool:
+        return _compiled(Facts(reader, spool), reader, classes_from)
+
+
+def _compiled(
+    facts: Facts, reader: DumpReader, classes_from: Snapshot | None
+) -> tuple[Header, Arrays]:
     with progress.task("Indexing", 4) as advance, ThreadPoolExecutor(1) as background:
         pages = classify_pages(facts, reader.edition)
         if not any((pages.entity[pairs >> 32] >= 0).any() for pairs in facts.take("labels")):
@@ -132,7 +142,7 @@ def _missing(facts: Facts, pages: Pages) -> list[str]:
         "redirects": len(pages.redirects) > 0,
         "disambiguations": has("disambiguations"),
         "abstracts": has("descriptions", "long_descriptions"),
-        "page links": has("in_link_counts") or facts.page_links.counts(0).any(),
+        "page links": has("in_link_counts") or facts.page_links.counts(len(pages.titles)).any(),
         "anchor texts": facts.anchor_count > 0,
     }
     return [part for part, is_present in present.items() if not is_present]

@@ -94,16 +94,18 @@ class TripleReader(DumpReader):
 
     def _batch(self, terms: pl.DataFrame) -> FactBatch:
         batch, namespace = FactBatch(), self.edition.resource
-        is_page = triples.is_resource(terms["subject"], namespace)
+        # Dumps group their lines by subject, so each run is decoded and looked up once.
+        runs = terms["subject"].rle().struct.unnest()
         # An infobox is a class, though it is named like a page.
-        is_page &= ~triples.is_resource(terms["subject"], namespace + TEMPLATE_PREFIX)
+        is_page = triples.is_resource(runs["value"], namespace)
+        is_page &= ~triples.is_resource(runs["value"], namespace + TEMPLATE_PREFIX)
         if not is_page.all():
-            batch.hierarchy, terms = _hierarchy_in(terms.filter(~is_page)), terms.filter(is_page)
+            rows = np.repeat(is_page.to_numpy(), runs["len"].to_numpy())
+            batch.hierarchy = _hierarchy_in(terms.filter(~rows))
+            terms, runs = terms.filter(rows), runs.filter(is_page)
         if terms.is_empty():
             return batch
 
-        # Dumps group their lines by subject, so each run is decoded and looked up once.
-        runs = terms["subject"].rle().struct.unnest()
         pages = batch.pages(triples.titles_in(runs["value"], namespace))
         pages = np.repeat(pages, runs["len"].to_numpy())
 

@@ -79,11 +79,15 @@ def _encoder(parser: Any) -> None:
 BY_DATE = "the newest dated on or before the last training post"
 READING = together(
     option(
-        "--column FIELD=NAME", "the column of a field, as in text=body", action="append", default=[]
+        "--column FIELD=NAME",
+        "the column of a field: text=body, text=data.text or text=#6",
+        action="append",
+        default=[],
     ),
-    option("--date-order {dmy,mdy}", "for dates such as 01/02/2020"),
+    option("--date-order {dmy,mdy,ymd}", "for dates such as 01/02/2020"),
     option("--label-separator TEXT", "what parts the labels in a cell; '' for nothing"),
     option("--format {table,json,lines}"),
+    option("--encoding NAME", "if not UTF-8 or UTF-16; cp1252 for Excel's plain CSV"),
     title="reading posts (worked out from the file if not given)",
 )
 POSTS = together(option("[POSTS...]", "files, folders or globs; - for standard input"), READING)

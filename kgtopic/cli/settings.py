@@ -78,6 +78,7 @@ class Settings:
             date_order=self._arguments.date_order,
             label_separator=self._arguments.label_separator,
             format=self._arguments.format,
+            encoding=self._arguments.encoding,
         )
         for file in [] if reader.is_standard_input else reader.files:
             self.spare("posts", file.path)

@@ -1,4 +1,4 @@
-"""A pass over partitioned Parquet on a Dask cluster. The client reads only the files' footers."""
+"""A pass over partitioned Parquet on a Dask cluster. The client reads only a little of each."""
 
 import logging
 import pickle
@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 from kgtopic import progress
 from kgtopic.errors import KgtopicError, missing_extra
 from kgtopic.posts.cleaning import cleaned
-from kgtopic.posts.formats import Request, parquet_batches
+from kgtopic.posts.formats import parquet_batches
 from kgtopic.posts.notes import Notes
 from kgtopic.posts.reader import PostReader, numbered
+from kgtopic.posts.request import Request
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ def map_on_cluster(
     except ImportError as error:
         raise missing_extra("dask", "--scheduler") from error
     parts, notes = _partitions(reader), Notes()
+    order = reader.settled_date_order() if "date" in fields else None
     try:
         client = Client(scheduler, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -72,7 +74,7 @@ def map_on_cluster(
             # A task and not scattered data, so that it is made again if its worker dies. It stays
             # bytes until a partition's task opens it, where an error can reach the user.
             job = client.submit(
-                bytes, pickle.dumps(Job(function, merge, reader.request(fields), reader.date_order))
+                bytes, pickle.dumps(Job(function, merge, reader.request(fields), order))
             )
             waiting, ahead = deque(parts), 2 * sum(client.nthreads().values())
             running: deque[tuple[Partition, Any]] = deque()
@@ -125,7 +127,9 @@ def _work_on(pickled_job: bytes, part: Partition) -> tuple[list[Any], Notes]:
     def results() -> Iterator[Any]:
         before = part.posts_before
         cells = parquet_batches(part.path, part.name, job.request, part.row_groups)
-        for batch in cleaned(cells, part.name, job.request.fields, job.date_order, notes):
+        for batch in cleaned(
+            ((part.name, b) for b in cells), job.request.fields, job.date_order, notes
+        ):
             yield job.function(numbered(batch, before))
             before += len(batch)
 

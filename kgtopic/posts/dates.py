@@ -8,7 +8,10 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+# No post is older than the year 2006.
+_FIRST_YEAR = 6
 
 _TIME = pl.Datetime("us")
 _TWITTER_EPOCH_MS = 1_288_834_974_657
@@ -29,45 +32,60 @@ _ZONE_HOURS = {
 }
 
 
-class DayMonthOrder:
-    """Learns from one file's dates whether `01/02/2020` has its day or its month first."""
+class DateOrder:
+    """Learns from all dates that are read together what comes first in `01/02/2020`."""
 
-    def __init__(self, given: str | None, name: str) -> None:
+    def __init__(self, given: str | None) -> None:
         self.order = given
         self._is_given = given is not None
-        self._name = name
         self._proofs: dict[str, str] = {}
         self._undecided: str | None = None
 
-    def study(self, cells: pl.Series, lines: pl.Series) -> bool:
-        """Take in dates; say whether all so far can be read."""
+    def study(self, cells: pl.Series, lines: pl.Series, name: str) -> bool:
+        """Take in dates of a file; say whether all so far can be read."""
+        rows = cells.str.contains(r"^\s*\d\d?[-/.]").arg_true()
+        if self._is_given or rows.is_empty():
+            return self.order is not None or self._undecided is None
+        cells, lines = cells.gather(rows), lines.gather(rows)
         parts = cells.str.strip_chars().str.extract_groups(_DAY_AND_MONTH).struct
-        first, second = (parts.field(group).cast(pl.Int32, strict=False) for group in "12")
+        first, second, third = (parts.field(group).cast(pl.Int32, strict=False) for group in "123")
 
         def example(rows: pl.Series) -> str | None:
             found = rows.fill_null(False).arg_true()
-            return f"{cells[found[0]]!r} on line {lines[found[0]]}" if len(found) else None
-
-        if not self._is_given:
-            for order, day, month in (("dmy", first, second), ("mdy", second, first)):
-                if proof := example(day.is_between(13, 31) & (month <= 12)):
-                    self.order = order
-                    self._proofs.setdefault(order, proof)
-            if len(self._proofs) > 1:
-                raise KgtopicError(
-                    f"{self._name} has dates with the day first ({self._proofs['dmy']}) and with "
-                    f"the month first ({self._proofs['mdy']}). Write them as YYYY-MM-DD."
-                )
-            self._undecided = self._undecided or example(
-                (first != second) & (first <= 12) & (second <= 12)
+            return (
+                f"{cells[found[0]]!r} on line {lines[found[0]]} of {name}" if len(found) else None
             )
+
+        # With slashes or dots the year is seldom first, and then it varies less than the day.
+        this_year = datetime.now(UTC).year % 100
+        is_usual = cells.str.contains(r"^\s*\d\d-") | (first.n_unique() < third.n_unique())
+        may_be_year = is_usual & first.is_between(_FIRST_YEAR, this_year) & (second <= 12)
+        may_be_year &= third.is_between(1, 31) & cells.str.contains(r"^\s*\d\d")
+        proofs = {
+            "dmy": first.is_between(13, 31) & (second <= 12) & ~may_be_year,
+            "mdy": second.is_between(13, 31) & (first <= 12),
+            "ymd": may_be_year & (third > this_year),
+        }
+        for order, is_proof in proofs.items():
+            if proof := example(is_proof):
+                self.order = order
+                self._proofs.setdefault(order, proof)
+        if len(self._proofs) > 1:
+            found = (
+                f"the {_FIRST[order]} first ({proof})" for order, proof in self._proofs.items()
+            )
+            raise KgtopicError(
+                f"There are dates with {' and with '.join(found)}. Write them as YYYY-MM-DD."
+            )
+        is_unclear = (first != second) & (first <= 12) & (second <= 12) | may_be_year
+        self._undecided = self._undecided or example(is_unclear)
         return self.order is not None or self._undecided is None
 
     def ambiguity(self) -> KgtopicError:
-        """The error for a file that never says."""
+        """The error for dates that never say."""
         return KgtopicError(
-            f"{self._name}: the date {self._undecided} is ambiguous, as is every other: the day or "
-            "the month may come first. Say which with --date-order dmy or --date-order mdy."
+            f"The date {self._undecided} is ambiguous, as is every other: the day, the month or "
+            "the year may come first. Say which with --date-order dmy, mdy or ymd."
         )
 
 
@@ -134,6 +152,8 @@ def _from_numbers(texts: pl.Series) -> pl.Series:
 
 def _year_first(texts: pl.Series, order: str | None) -> pl.Series:
     month_day = "${1}-${2}" if order == "mdy" else "${2}-${1}"
+    if order == "ymd":
+        texts = texts.str.replace(r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", "${1}!${2}-${3}")
     return (
         texts.str.replace(_DAY_AND_MONTH, "${3}!" + month_day + "${4}")
         .str.replace(r"^([7-9]\d)!", "19${1}!")

@@ -4,7 +4,9 @@ import bz2
 import glob
 import gzip
 import io
+import json
 import lzma
+import posixpath
 import re
 import shutil
 import sys
@@ -18,6 +20,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO, Any
 
+import pyzstd
+
 from kgtopic.errors import KgtopicError, listed, suggestion
 
 LONGEST_LINE = 32 << 20
@@ -25,17 +29,16 @@ _CHUNK = 1 << 20
 
 _ENDINGS = r"(?:\.(?:gz|bz2|xz|zst))?"
 _POST_FILE = re.compile(
-    r"(?:[^.~_].*\.(?:csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods)"
+    r"(?:[^.~_].*\.(?:csv|tsv|tab|txt|json|jsonl|ndjson|parquet|xlsx|xlsm|xls|ods|zst)"
     rf"|tweets?(?:-part\d+)?\.js){_ENDINGS}",
     re.IGNORECASE,
 )
 _ABOUT_THE_FOLDER = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 
-def _zstandard(file: IO[bytes]) -> IO[bytes]:
-    import pyarrow as pa
-
-    return io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
+def _zstandard(file: Any) -> Any:
+    # Reddit's archives are packed with a window of 2 GiB.
+    return pyzstd.open(file, level_or_option={pyzstd.DParameter.windowLogMax: 31})
 
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -59,6 +62,15 @@ class PostFile:
         """The ending that names the format, such as `csv` for `posts.csv.gz`."""
         return Path(re.sub(f"{_ENDINGS}$", "", self.name.lower())).suffix.lstrip(".")
 
+    def beside(self, name: str) -> "PostFile | None":
+        """Another file of the same folder, if it is there."""
+        if not self.member:
+            path = self.path.with_name(name)
+            return PostFile(str(path), path) if path.is_file() else None
+        member = posixpath.join(posixpath.dirname(self.member), name)
+        is_there = zipfile.Path(self.path, member).exists()
+        return PostFile(f"{self.path}/{member}", self.path, member) if is_there else None
+
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], int]]]:
         """The unpacked bytes, and a function that says how many stored bytes have been read."""
@@ -74,10 +86,15 @@ class PostFile:
                         stream = unpack(stream)
                 yield stream, position
         except UnicodeDecodeError as error:
-            raise KgtopicError(
-                f"{self.name} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
-            ) from error
-        except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+            raise undecodable(self.name, error.encoding) from error
+        except (
+            EOFError,
+            OSError,
+            lzma.LZMAError,
+            zlib.error,
+            zipfile.BadZipFile,
+            pyzstd.ZstdError,
+        ) as error:
             raise KgtopicError(f"Cannot read {self.name}: {error}") from error
 
 
@@ -129,9 +146,26 @@ def would_read(pattern: str | Path, file: Path) -> bool:
     )
 
 
-def line_chunks(stream: IO[bytes], name: str, size: int | None = None) -> Iterator[str]:
+def encoding_of(opening: bytes, given: str | None) -> str:
+    """The encoding that a file's first bytes show, as UTF-16's do; else the one given, or UTF-8."""
+    shown = json.detect_encoding(opening)
+    return given if given and shown == "utf-8" else shown
+
+
+def undecodable(name: str, encoding: str) -> KgtopicError:
+    """The error for a file that is not in the encoding that it was read in."""
+    said = "text in that encoding" if encoding == "charmap" else f"{encoding.upper()} text"
+    return KgtopicError(
+        f"{name} is not {said}. Name its encoding: --encoding cp1252 reads the plain CSV of "
+        "Excel in Western Europe and the Americas. Or save it as CSV UTF-8."
+    )
+
+
+def line_chunks(
+    stream: IO[bytes], name: str, encoding: str, size: int | None = None
+) -> Iterator[str]:
     """Yield runs of whole lines, of about `size` characters."""
-    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    text = io.TextIOWrapper(stream, encoding, newline="")
     try:
         while chunk := text.read(size or _CHUNK):
             rest_of_line = "" if chunk.endswith("\n") else text.readline(LONGEST_LINE)

@@ -1,47 +1,31 @@
 """Telling a file's format, and reading it as batches of cells under the fields' names."""
 
 import codecs
-import io
 import logging
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 
 import polars as pl
 
 from kgtopic.errors import KgtopicError
-from kgtopic.posts import tables
+from kgtopic.posts import headers, tables
 from kgtopic.posts.batches import BATCH_POSTS, Batcher, batched
-from kgtopic.posts.cells import as_cells, column_of
-from kgtopic.posts.fields import header_score, match_columns, no_text_column
-from kgtopic.posts.files import PostFile, line_chunks
+from kgtopic.posts.cells import as_cells, cell_of, column_of
+from kgtopic.posts.fields import Sample, header_score
+from kgtopic.posts.files import PostFile, encoding_of, line_chunks, undecodable
 from kgtopic.posts.json_values import OPENING, json_values
+from kgtopic.posts.label_shapes import FASTTEXT_LABEL
 from kgtopic.posts.records import Records
+from kgtopic.posts.request import Request
 
 logger = logging.getLogger(__name__)
 
 FORMATS = ("table", "json", "lines")
 _OPENING_BYTES = 1 << 16
+_SAMPLED_ROWS = 50
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-@dataclass(frozen=True)
-class Request:
-    """The fields to read, what the user has said of the layout, and the last header met."""
-
-    fields: Collection[str]
-    chosen: Mapping[str, str]
-    format: str | None = None
-    header: list[str] = field(default_factory=list)
-
-    def positions(self, header: list[str], name: str) -> dict[str, int]:
-        """Where each field is among a table's columns."""
-        self.header[:] = filter(None, header)
-        positions = match_columns(header, self.fields, self.chosen, name)
-        if "text" not in positions:
-            raise no_text_column(name, header)
-        return positions
 
 
 def opening_of(file: PostFile) -> bytes:
@@ -57,21 +41,33 @@ def file_batches(file: PostFile, stream: IO[bytes], request: Request) -> Iterato
         return parquet_batches(stream, file.name, request)
     if first_bytes.startswith(_WORKBOOKS):
         return _workbook_batches(stream, file.name, request)
-    opening = codecs.getincrementaldecoder("utf-8-sig")().decode(first_bytes)
-    if "\0" in opening[:4]:
-        raise KgtopicError(f"{file.name} is not UTF-8 text. Save it as UTF-8.")
+    encoding = encoding_of(first_bytes, request.encoding)
+    opening = codecs.getincrementaldecoder(encoding)().decode(first_bytes)
+    if "\0" in opening[:20]:
+        raise undecodable(file.name, encoding)
     if not opening.strip():
         return iter(())
     format_ = request.format or format_of(opening, file.suffix, request.chosen)
     if format_ == "json":
-        records = Records(request.fields, request.chosen, file.name, request.header)
-        return records.batches(json_values(stream, opening, file.name))
-    chunks = line_chunks(stream, file.name)
+        records = Records(request, file.name, _long_tweets(file))
+        return records.batches(json_values(stream, opening, file.name, encoding))
+    chunks = line_chunks(stream, file.name, encoding)
     if format_ == "lines":
         return line_batches(chunks)
-    delimiter = tables.delimiter_of(opening, request.chosen) or tables.even_delimiter(opening)
-    rows = tables.delimited_rows(chunks, delimiter or ",")
-    return _table_batches(*tables.split_header(rows, request.chosen, file.name), file.name, request)
+    rows = tables.delimited_rows(chunks, headers.delimiter_of(opening, request.chosen))
+    return table_batches(*headers.split_header(rows, request.chosen, file.name), file.name, request)
+
+
+def _long_tweets(file: PostFile) -> list[Any]:
+    """A Twitter archive cuts long tweets short, and has them whole in a file of their own."""
+    notes = (
+        file.beside("note-tweet.js") if re.search(r"tweets?(-part\d+)?\.js$", file.name) else None
+    )
+    if not notes or notes.name == file.name:
+        return []
+    with notes.opened() as (stream, _):
+        opening = opening_of(notes).decode(errors="ignore")
+        return [value for _, value in json_values(stream, opening, notes.name, "utf-8-sig")]
 
 
 def parquet_batches(
@@ -84,9 +80,18 @@ def parquet_batches(
     try:
         parquet = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
         header = parquet.schema_arrow.names
-        names = {key: header[at] for key, at in request.positions(header, name).items()}
+        sample = pl.DataFrame(
+            next(parquet.iter_batches(_SAMPLED_ROWS), parquet.schema_arrow.empty_table())
+        )
+        positions = _positions(header, sample.rows(), name, request)
         skipped = range(row_groups.start if row_groups else 0)
         line = 1 + sum(parquet.metadata.row_group(group).num_rows for group in skipped)
+        if positions is None:
+            batches = parquet.iter_batches(BATCH_POSTS, row_groups, use_threads=False)
+            rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+            yield from Records(request, name).batches(enumerate(rows, line))
+            return
+        names = {key: header[at] for key, at in positions.items()}
         for batch in parquet.iter_batches(
             BATCH_POSTS, row_groups, list(set(names.values())), False
         ):
@@ -101,7 +106,12 @@ def parquet_batches(
 
 def frame_batches(frame: Any, request: Request) -> Iterator[pl.DataFrame]:
     """The batches of a pandas or Polars data frame."""
-    positions = request.positions(list(map(str, frame.columns)), "The data frame")
+    header, name = list(map(str, frame.columns)), "The data frame"
+    positions = _positions(header, list(_rows_of(frame.head(_SAMPLED_ROWS))), name, request)
+    if positions is None:
+        records = (dict(zip(header, row, strict=True)) for row in _rows_of(frame))
+        yield from Records(request, name).batches(enumerate(records, 1))
+        return
     for start in range(0, len(frame), BATCH_POSTS):
         if isinstance(frame, pl.DataFrame):
             rows = frame.slice(start, BATCH_POSTS)
@@ -110,6 +120,29 @@ def frame_batches(frame: Any, request: Request) -> Iterator[pl.DataFrame]:
             part = frame.iloc[start : start + BATCH_POSTS]
             columns = {key: _pandas_cells(part.iloc[:, at]) for key, at in positions.items()}
         yield _numbered(columns, start + 1)
+
+
+def _rows_of(frame: Any) -> Iterator[Sequence[Any]]:
+    if isinstance(frame, pl.DataFrame):
+        return frame.iter_rows()
+    return frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+
+
+def _positions(
+    header: list[str], rows: Sequence[Sequence[Any]], name: str, request: Request
+) -> dict[str, int] | None:
+    """Where the fields are in a typed table; nothing if they lie inside its nested columns."""
+    request.header[:] = filter(None, header)
+    nested = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, dict | list)}
+    if nested and any("." in path and path not in header for path in request.chosen.values()):
+        return None
+    sample = [list(map(cell_of, row)) for row in rows]
+    positions = request.positions(header, name, sample)
+    if nested and positions.get("text", min(nested)) in nested:
+        return None
+    if "text" not in positions:
+        raise headers.no_text_column(name, header, sample)
+    return positions
 
 
 def _pandas_cells(column: Any) -> pl.Series:
@@ -123,54 +156,82 @@ def format_of(opening: str, suffix: str, chosen: Mapping[str, str]) -> str:
     """One of `FORMATS`, from the first lines of a text file and the ending of its name."""
     if OPENING.match(opening) or suffix in ("json", "jsonl", "ndjson", "js"):
         return "json"
+    if re.match(rf"\s*(?:{FASTTEXT_LABEL}[ \t])+", opening):
+        return "lines"
     if suffix in ("csv", "tsv", "tab") or chosen.get("text"):
         return "table"
     # Among plain lines, one that happens to read `post` is no header.
     rows = (
-        row for d in tables.DELIMITERS for _, row in islice(tables.delimited_rows([opening], d), 10)
+        row
+        for d in headers.DELIMITERS
+        for _, row in islice(tables.delimited_rows([opening], d), 10)
     )
     has_header = any(header_score(row, chosen) > 1 for row in rows)
     opens_with_header = header_score(opening.splitlines()[:1], chosen)
-    delimiter = tables.even_delimiter(opening)
+    delimiter = headers.even_delimiter(opening)
     is_even = delimiter is not None and f"{delimiter} " not in opening.partition("\n")[0]
     return "table" if has_header or opens_with_header or is_even else "lines"
 
 
 def line_batches(chunks: Iterator[str], batcher: Batcher = batched) -> Iterator[pl.DataFrame]:
-    """The batches of a text with one post on each line."""
-    lines = enumerate(chain.from_iterable(io.StringIO(chunk, newline=None) for chunk in chunks), 1)
-    filled = ((number, line.rstrip("\n")) for number, line in lines if line.strip())
-    for batch in batcher(filled, lambda row: len(row[1])):
-        yield pl.DataFrame(batch, schema={"line": pl.Int64, "text": pl.String}, orient="row")
+    """The batches of a text with one post on each line, perhaps with fastText's labels."""
+    for batch in batcher(_numbered_lines(chunks), lambda row: len(row[1])):
+        posts = pl.DataFrame(batch, schema={"line": pl.Int64, "text": pl.String}, orient="row")
+        text = pl.col("text").str.replace_all(tables.BARE_RETURN, "\r", literal=True)
+        if posts["text"].str.contains("__label__", literal=True).any():
+            labels = pl.col("text").str.extract_all(FASTTEXT_LABEL).list.join(" ")
+            posts = posts.with_columns(labels=labels)
+            text = text.str.replace_all(rf"{FASTTEXT_LABEL}\s*", "").str.strip_chars()
+        yield posts.with_columns(text=text)
+
+
+def _numbered_lines(chunks: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Blank lines keep their rows, since labels may lie in a parallel file; but not at the end."""
+    done = 0
+    for number, line in enumerate(chain.from_iterable(tables.lines_in(chunks)), 1):
+        if line.strip():
+            if number > done + 1:
+                yield from ((blank, "") for blank in range(done + 1, number))
+            yield (done := number), line.rstrip("\r\n")
 
 
 def _workbook_batches(stream: IO[bytes], name: str, request: Request) -> Iterator[pl.DataFrame]:
     errors, read = [], []
     for sheet, rows in tables.sheets(stream, name):
         try:
-            header, below = tables.split_header(rows, request.chosen, name)
+            table = headers.split_header(rows, request.chosen, name)
+            batches = table_batches(*table, name, request)
         except KgtopicError as error:
             errors.append(error)
             continue
         read.append(sheet)
-        yield from _table_batches(header, below, name, request)
+        yield from batches
     if errors and not read:
         raise errors[0]
     if len(read) + len(errors) > 1:
         logger.info("%s: read the sheets that hold posts: %s.", name, ", ".join(read))
 
 
-def _table_batches(
-    header: list[str], rows: Iterator[tables.Row], name: str, request: Request
+def table_batches(
+    header: list[str],
+    sample: Sample,
+    rows: Iterator[tables.Row],
+    name: str,
+    request: Request,
+    batcher: Batcher = batched,
 ) -> Iterator[pl.DataFrame]:
-    return tables.row_batches(header, rows, request.positions(header, name))
+    """The batches of the rows below a header."""
+    request.header[:] = filter(None, header)
+    positions = request.positions(header, name, sample)
+    if "text" not in positions:
+        raise headers.no_text_column(name, header, sample)
+    return tables.row_batches(header, rows, positions, batcher)
 
 
 def list_batches(texts: list[Any], request: Request) -> Iterator[pl.DataFrame]:
     """The batches of a list of texts, or of dictionaries."""
     if texts and isinstance(texts[0], dict):
-        records = Records(request.fields, request.chosen, "The input", request.header)
-        yield from records.batches(enumerate(texts, 1))
+        yield from Records(request, "The input").batches(enumerate(texts, 1))
         return
     for start in range(0, len(texts), BATCH_POSTS):
         yield _numbered({"text": column_of(texts[start : start + BATCH_POSTS])}, start + 1)

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
@@ -28,7 +29,9 @@ class Broken:
     reason: str
 
 
-def json_values(stream: IO[bytes], opening: str, name: str) -> Iterator[tuple[int, Any]]:
+def json_values(
+    stream: IO[bytes], opening: str, name: str, encoding: str
+) -> Iterator[tuple[int, Any]]:
     """Each value, or each item of a top-level array, with the line that it starts on."""
     start = OPENING.match(opening)
     is_array = bool(start and start[1])
@@ -39,9 +42,10 @@ def json_values(stream: IO[bytes], opening: str, name: str) -> Iterator[tuple[in
             and (is_array or not has_value_on_a_line)
             and not _is_one_long_line(opening, is_array)
         ):
-            yield from _in_document(stream, start.end(1) if is_array else 0, is_array, name)
+            text = io.TextIOWrapper(stream, encoding, newline="")
+            yield from _in_document(text, start.end(1) if is_array else 0, is_array, name)
         else:
-            yield from values_on_lines(line_chunks(stream, name))
+            yield from values_on_lines(line_chunks(stream, name, encoding))
     except RecursionError as error:
         raise KgtopicError(
             f"{name} nests JSON more than {DEEPEST_NESTING} levels deep, the limit."
@@ -70,9 +74,8 @@ def values_on_lines(chunks: Iterable[str]) -> Iterator[tuple[int, Any]]:
 
 
 def _in_document(
-    stream: IO[bytes], at: int, is_array: bool, name: str
+    text: io.TextIOWrapper, at: int, is_array: bool, name: str
 ) -> Iterator[tuple[int, Any]]:
-    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
     buffer, line, counted = text.read(1 << 20), 1, 0
     while True:
         at = _after_space(buffer, at)
@@ -100,6 +103,14 @@ def _in_document(
             reason = "it is cut short" if is_cut else getattr(error, "msg", error)
             raise KgtopicError(f"{name}, line {line}, is not valid JSON: {reason}.") from error
         yield line, value
+
+
+def embedded(value: Any) -> Any:
+    """The object that a string holds as JSON, as a stream's payload does; else the value."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return _DECODER.decode(value)
+    return value
 
 
 def _after_space(text: str, at: int) -> int:

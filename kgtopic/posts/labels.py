@@ -12,13 +12,18 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from kgtopic.posts.cells import BLANK, listed_items
+from kgtopic.posts.label_shapes import plain_cells
 
 logger = logging.getLogger(__name__)
 
 # What spreadsheets and pandas write for an empty cell; and what R, Python and SQL write for one,
 # which could also be a topic's name.
 _EMPTY = ["#N/A", "<NA>"]
-_PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null"}
+_PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null", "None"}
+# Stands for `N/A` and the like. It is white space, and never a post of no topic.
+_UNLABELLED = "\u2008"
+# doccano parts labels with `#`.
+_SEPARATOR = r"[;|\n]|(?<=\w)#(?=[^\W\d])|(?<=\d)#(?=\d)"
 _TIMES_COMMONER = 5
 # Where fewer of the labelled posts have several labels, those cells are taken for slips.
 MIN_MULTILABEL_SHARE = 0.01
@@ -40,6 +45,9 @@ def parse_labels(
     Given `is_training`, those cells alone decide this, and how they themselves are read.
     """
     cells = cells.replace(_EMPTY, "").fill_null("")
+    training = cells if is_training is None else cells.filter(is_training)
+    changes = plain_cells(cells.unique().to_list(), training.unique().to_list())
+    cells = cells.replace(changes).fill_null(_UNLABELLED) if changes else cells
     counts = Counter(cells.to_list())
     deciding = counts if is_training is None else Counter(cells.filter(is_training).to_list())
     for cell in sorted(_PERHAPS_EMPTY & counts.keys()):
@@ -57,6 +65,7 @@ def parse_labels(
         logger.info("Read %r as several labels; --label-separator changes that.", several)
     empty = [cell for cell, items in final.items() if not items and cell not in lists]
     no_topic = [cell for cell in empty if several and (cell == BLANK or lists.isdisjoint(deciding))]
+    no_topic = [cell for cell in no_topic if cell != _UNLABELLED]
     if no_topic:
         logger.info(
             "Some posts have several labels, so the %s with none count as posts of no topic. "
@@ -108,10 +117,10 @@ def _usual_spellings(labels: Mapping[str, list[str]], counts: Counter[str]) -> d
 
 
 def _split(cells: list[str], separator: str | None) -> dict[str, list[str]]:
-    if separator is None and not any(re.search("[;|\n]", cell) for cell in cells):
+    if separator is None and not any(re.search(_SEPARATOR, cell) for cell in cells):
         parts = _split_at_commas(cells)
     else:
-        pattern = "[;|\n]" if separator is None else re.escape(separator) or "$^"
+        pattern = _SEPARATOR if separator is None else re.escape(separator) or "$^"
         parts = {cell: re.split(pattern, cell) for cell in cells}
     return {cell: [part.strip() for part in parts[cell] if part.strip()] for cell in cells}
 

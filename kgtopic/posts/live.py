@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from kgtopic.errors import KgtopicError
-from kgtopic.posts import tables
+from kgtopic.posts import headers, tables
 from kgtopic.posts.batches import BATCH_CHARACTERS, BATCH_POSTS
-from kgtopic.posts.files import LONGEST_LINE, line_chunks
-from kgtopic.posts.formats import Request, format_of, line_batches
+from kgtopic.posts.files import LONGEST_LINE, encoding_of, line_chunks, undecodable
+from kgtopic.posts.formats import format_of, line_batches, table_batches
 from kgtopic.posts.json_values import values_on_lines
 from kgtopic.posts.records import Records
+from kgtopic.posts.request import Request
 
 Item = TypeVar("Item")
 
@@ -53,26 +53,25 @@ class Pipe(io.RawIOBase):
 def live_batches(pipe: Pipe, request: Request) -> Iterator[pl.DataFrame] | None:
     """The cells of a pipe of lines, rows or JSON Lines; None if it must be read whole."""
     try:
-        opening = codecs.getincrementaldecoder("utf-8-sig")().decode(pipe.opening)
+        encoding = encoding_of(pipe.opening, request.encoding)
+        opening = codecs.getincrementaldecoder(encoding)().decode(pipe.opening)
     except UnicodeDecodeError:
         return None
     format_ = request.format or format_of(opening, "", request.chosen)
     is_document = format_ == "json" and not re.match(r"\s*\{.*\}\s*$", opening, re.MULTILINE)
     if is_document or not opening.strip() or re.search(r"[\x00-\x08]", opening[:1000]):
         return None
-    lines = _lines(pipe)
+    lines = _lines(pipe, encoding)
     if format_ == "json":
-        records = Records(request.fields, request.chosen, NAME, request.header)
-        return records.batches(values_on_lines(lines), timely_batches)
+        return Records(request, NAME).batches(values_on_lines(lines), timely_batches)
     if format_ == "lines":
         return line_batches(lines, timely_batches)
-    delimiter = tables.delimiter_of(opening, request.chosen) or ","
+    delimiter = headers.delimiter_of(opening, request.chosen)
     searched = len(list(tables.delimited_rows([opening[: opening.rfind("\n") + 1]], delimiter)))
     rows = tables.delimited_rows(lines, delimiter)
-    header, rows = tables.split_header(
-        rows, request.chosen, NAME, min(max(searched, 1), tables.ROWS_SEARCHED)
-    )
-    return tables.row_batches(header, rows, request.positions(header, NAME), timely_batches)
+    searched = min(max(searched, 1), headers.ROWS_SEARCHED)
+    table = headers.split_header(rows, request.chosen, NAME, searched)
+    return table_batches(*table, NAME, request, timely_batches)
 
 
 def timely_batches(
@@ -107,8 +106,8 @@ def timely_batches(
             yield batch
 
 
-def _lines(pipe: Pipe) -> Iterator[str]:
+def _lines(pipe: Pipe, encoding: str) -> Iterator[str]:
     try:
-        yield from line_chunks(io.BufferedReader(pipe), NAME, size=1)
+        yield from line_chunks(io.BufferedReader(pipe), NAME, encoding, size=1)
     except UnicodeDecodeError as error:
-        raise KgtopicError(f"{NAME} is not UTF-8 text.") from error
+        raise undecodable(NAME, error.encoding) from error

@@ -1,5 +1,6 @@
 """The reader that every command and every Python call gets its posts from."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -9,30 +10,37 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from kgtopic import progress
-from kgtopic.errors import KgtopicError, listed
+from kgtopic.arrays import distinct
+from kgtopic.errors import KgtopicError, counted, listed
 from kgtopic.posts import formats
 from kgtopic.posts.cells import BlankLabels, items_of, links_of
 from kgtopic.posts.cleaning import cleaned
-from kgtopic.posts.dates import DATE_ORDERS
+from kgtopic.posts.dates import DATE_ORDERS, DateOrder
 from kgtopic.posts.epochs import Epoch
 from kgtopic.posts.fields import FIELDS, checked_columns
 from kgtopic.posts.files import PostFile, find_files
 from kgtopic.posts.labels import parse_labels
 from kgtopic.posts.live import NAME, Pipe, live_batches
 from kgtopic.posts.notes import Notes
+from kgtopic.posts.request import Request
 from kgtopic.posts.tags import hashtags_in, mentions_in
 from kgtopic.text.detection import Languages
 
 if TYPE_CHECKING:
     import pandas as pd
 
+logger = logging.getLogger(__name__)
+
 # A path, folder, glob or `-`; a list of paths, texts or dictionaries; a data frame; or a reader.
 _Path: TypeAlias = str | os.PathLike[str]
 Posts: TypeAlias = "_Path | Iterable[Any] | pl.DataFrame | pd.DataFrame | PostReader"
 
+# Past this many posts, ids are no longer checked for repeats, so that memory stays flat.
+MAX_IDS_COMPARED = 1_000_000
 _PARSERS: dict[str, Callable[[str], list[Any]]] = {"links": links_of, "media": items_of}
 
 
@@ -41,9 +49,10 @@ class PostReader:
 
     Every function that takes posts makes one of these; make your own to set its options.
 
-    `columns` maps a field, such as `text`, to the column that holds it. `date_order` is `dmy` or
-    `mdy`. `label_separator` parts the labels in a cell (empty: never part them). `format` is
-    `table`, `json` or `lines`. Each is worked out from the posts if not given.
+    `columns` maps a field, such as `text`, to the column that holds it: a name, a dotted path, or
+    a position such as `#6`. `date_order` is `dmy`, `mdy` or `ymd`. `label_separator` parts the
+    labels in a cell (empty: never part them). `format` is `table`, `json` or `lines`. Each is
+    worked out from the posts if not given. `encoding` is for text that is not UTF-8 or UTF-16.
 
     >>> reader = kgtopic.PostReader([{"says": "Rain again"}], columns={"text": "says"})
     >>> kgtopic.read_posts(reader)["text"].tolist()
@@ -58,6 +67,7 @@ class PostReader:
         date_order: str | None = None,
         label_separator: str | None = None,
         format: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         for option, value, allowed in (
             ("date_order", date_order, DATE_ORDERS),
@@ -65,11 +75,17 @@ class PostReader:
         ):
             if value is not None and value not in allowed:
                 raise KgtopicError(f"{option} is one of {listed(allowed)}, not {value!r}.")
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError as error:
+            raise KgtopicError(
+                f"{encoding!r} names no encoding, as cp1252 or shift_jis do."
+            ) from error
         given: Any = [Path(source)] if isinstance(source, str | os.PathLike) else source
         self._source = given if hasattr(given, "columns") else list(given)
         self._columns = checked_columns(columns or {})
         self._label_separator = label_separator
-        self._format = format
+        self._format, self._encoding = format, encoding
         self.date_order = date_order
         self._pipe: Pipe | None = None
         self._told: set[tuple[str, str]] = set()
@@ -102,10 +118,13 @@ class PostReader:
         """What to call the posts in a message."""
         return listed((file.name for file in self.files), 3) if self.files else "The input"
 
-    def request(self, fields: Sequence[str]) -> formats.Request:
+    def request(self, fields: Sequence[str]) -> Request:
         """What to ask of a file to get `id`, `text` and `fields`."""
-        return formats.Request(
-            list(dict.fromkeys(["id", "text", *fields])), self._columns, self._format
+        return Request(
+            list(dict.fromkeys(["id", "text", *fields])),
+            self._columns,
+            self._format,
+            self._encoding,
         )
 
     def batches(self, fields: Sequence[str] = (), doing: str = "Reading") -> Iterator[pl.DataFrame]:
@@ -125,7 +144,7 @@ class PostReader:
             return None
 
         def batches() -> Iterator[pl.DataFrame]:
-            unnumbered = cleaned(cells, NAME, request.fields, self.date_order, notes)
+            unnumbered = cleaned(((NAME, b) for b in cells), request.fields, self.date_order, notes)
             count = yield from self._numbered(unnumbered, notes)
             if not count:
                 raise KgtopicError(f"{NAME} holds no posts.")
@@ -194,6 +213,19 @@ class PostReader:
         first = next(self._unnumbered(self.request(()), Notes(), "Reading"), None)
         return Languages.of(pl.Series(dtype=pl.String) if first is None else first["text"])
 
+    def settled_date_order(self) -> str | None:
+        """What comes first in dates such as `01/02/2020`, for workers that each see only some."""
+        order = DateOrder(self.date_order)
+        for file in self.files:
+            with file.opened() as (stream, _):
+                for batch in formats.file_batches(file, stream, self.request(["date"])):
+                    dates = batch.get_column("date", default=pl.Series(dtype=pl.String))
+                    if order.study(dates, batch["line"], file.name):
+                        break
+            if order.order:
+                break
+        return order.order
+
     def early_day(self) -> date | None:
         """The last day among the first posts of some files, if that can be read."""
         if self.is_standard_input:
@@ -210,6 +242,7 @@ class PostReader:
             f"{self.name}: no post has a {field} that can be read"
             + (f" (columns found: {listed(found, 30)})" if found else "")
             + f". If a column holds it, name that with --column {field}=NAME."
+            + " Tweets are dated by their ids if you name the column of those." * (field == "date")
         )
 
     def columns_found(self, fields: Sequence[str] = ()) -> list[str]:
@@ -226,27 +259,32 @@ class PostReader:
         self, batches: Iterator[pl.DataFrame], notes: Notes
     ) -> Generator[pl.DataFrame, None, int]:
         """Yield the batches with ids, warn of their faults, and return how many posts they held."""
-        count = 0
+        count, ids = 0, [np.zeros(0, np.uint64)]
         for batch in batches:
+            if count < MAX_IDS_COMPARED:
+                ids.append(batch["id"].drop_nulls().hash().to_numpy())
             yield numbered(batch, count)
             count += batch.height
+        repeats = sum(map(len, ids)) - len(distinct(np.concatenate(ids)))
+        if repeats and (self.name, "ids") not in self._told:
+            self._told.add((self.name, "ids"))
+            logger.warning(
+                "%s: %s repeat the id of an earlier post.", self.name, counted(repeats, "row")
+            )
         self.tell(notes)
         return count
 
-    def _unnumbered(
-        self, request: formats.Request, notes: Notes, doing: str
-    ) -> Iterator[pl.DataFrame]:
+    def _unnumbered(self, request: Request, notes: Notes, doing: str) -> Iterator[pl.DataFrame]:
+        return cleaned(self._cells(request, doing), request.fields, self.date_order, notes)
+
+    def _cells(self, request: Request, doing: str) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Batches as they are written, each with the name of its file."""
         if not self.files:
             source = self._source
-            is_frame = hasattr(source, "columns")
-            cells = (
-                formats.frame_batches(source, request)
-                if is_frame
-                else formats.list_batches(source, request)
-            )
+            read = formats.frame_batches if hasattr(source, "columns") else formats.list_batches
             with progress.task(doing, len(source)) as advance:
-                for batch in cleaned(cells, self.name, request.fields, self.date_order, notes):
-                    yield batch
+                for batch in read(source, request):
+                    yield self.name, batch
                     advance(batch.height)
             return
         paths = dict.fromkeys(file.path for file in self.files)
@@ -254,11 +292,11 @@ class PostReader:
             for file in self.files:
                 with file.opened() as (stream, position):
                     cells = formats.file_batches(file, stream, request)
-                    read = position() if file.member else 0
-                    for batch in cleaned(cells, file.name, request.fields, self.date_order, notes):
-                        yield batch
-                        advance(max(position() - read, 0))
-                        read = max(position(), read)
+                    done = position() if file.member else 0
+                    for batch in cells:
+                        yield file.name, batch
+                        advance(max(position() - done, 0))
+                        done = max(position(), done)
 
 
 def numbered(batch: pl.DataFrame, posts_before: int) -> pl.DataFrame:

@@ -163,7 +163,7 @@ def test_bad_rows_are_counted_and_keep_their_place(caplog):
     [
         ("p.csv", "id,words\n1,x\n", "no column with the posts' text. Found: 'id', 'words'"),
         ("p.csv", "text,topic,category\nx,a,b\n", "several columns.*topic, category"),
-        ("p.csv", "text,date\nx,01/02/2020\n", "'01/02/2020' on line 2 is ambiguous"),
+        ("p.csv", "text,date\nx,01/02/2020\n", "'01/02/2020' on line 2 of p.csv is ambiguous"),
         ("p.csv", "text,date\nx,13/02/2020\ny,02/13/2020\n", "day first.*month first"),
         ("p.csv", "text\ncafé\n".encode("latin-1"), "not UTF-8"),
         ("p.csv", "", "holds no posts"),
@@ -273,7 +273,7 @@ def test_any_cell_gives_a_sensible_date_or_none(cells):
 
 
 def test_a_bare_year_or_a_tweet_id_dates_a_post():
-    dates = read_posts(saved("p.csv", f"id,text,date\n1,x,2011\n{ID},y,\n"))["date"]
+    dates = read_posts(saved("p.csv", f"tweet_id,text,date\n1,x,2011\n{ID},y,\n"))["date"]
     assert [str(date.date()) for date in dates] == ["2011-01-01", "2021-01-01"]
 
 

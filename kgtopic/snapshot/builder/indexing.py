@@ -50,7 +50,7 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
         return pl.DataFrame({"page": page_ids, "text": texts})
 
     entities = named(pages.entities)
-    descriptions = _descriptions(pages, graph, standing)
+    descriptions = _descriptions(facts, pages, graph, standing)
     titles = pl.concat([_sample(entities["text"]), _sample(named(pages.categories)["text"])])
     words = WordUses(descriptions["text"], titles, facts.language)
     casing = _casings(forms.unqualified(entities)["text"], words.arrays)
@@ -136,12 +136,13 @@ def _sample(texts: pl.Series) -> pl.Series:
     return texts.gather_every(len(texts) // (2 * SAMPLED_TEXTS) + 1)
 
 
-def _descriptions(pages: Pages, graph: Arrays, standing: np.ndarray) -> pl.DataFrame:
+def _descriptions(facts: Facts, pages: Pages, graph: Arrays, standing: np.ndarray) -> pl.DataFrame:
     """The descriptions of the best-known entities."""
     positions = graph["descriptions.position"]
     described = np.flatnonzero(positions)
     chosen = described[np.argsort(standing[described], kind="stable")[:SAMPLED_TEXTS]]
-    texts = Strings(parts_of("descriptions", graph)).take(positions[chosen] - 1)
+    # From a mapping of their own, whose pages leave memory with it.
+    texts = Strings(facts.descriptions.arrays()).take(positions[chosen] - 1)
     return pl.DataFrame({"page": pages.entities[chosen], "text": pl.Series(texts, dtype=pl.String)})
 
 
@@ -164,13 +165,13 @@ def _countries(pages: Pages, related: np.ndarray, kind: np.ndarray) -> pl.DataFr
 
 
 def _candidate_arrays(names: NameTable, entity_of: np.ndarray, standing: np.ndarray) -> Arrays:
-    parts = in_threads(lambda rows: _candidates(rows, entity_of, standing), names.take_parts())
-    table = pl.concat(parts)
+    opening_filter = KeyFilter.of(names.take_openings())
+    table = pl.concat(_candidates(rows, entity_of, standing) for rows in names.take_parts())
     arrays = {name: table.drop_in_place(name).to_numpy() for name in table.columns}
     return arrays | {
         "entity": narrowed(arrays["entity"]),
         "name_filter": KeyFilter.of(arrays["key"]).words,
-        "opening_filter": KeyFilter.of(names.openings()).words,
+        "opening_filter": opening_filter.words,
     }
 
 

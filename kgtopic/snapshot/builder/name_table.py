@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from kgtopic.arrays import distinct
+from kgtopic.arrays import distinct, opens_run
 
 PART_BITS = 4
 # Rows wait to be added up until they are this many more than twice the total so far.
@@ -23,8 +23,8 @@ class NameTable:
     def add(self, rows: pl.DataFrame) -> None:
         """Take more rows."""
         self._openings.append(distinct(rows.select("^opening_.*$").to_numpy().ravel()))
-        if sum(map(len, self._openings)) > 3 * len(self._openings[0]) + PENDING_ROWS:
-            self._openings = [self.openings()]
+        if sum(map(len, self._openings)) > 2 * len(self._openings[0]) + PENDING_ROWS:
+            self._openings = [self.take_openings()]
         numbers = rows["key"].to_numpy() >> np.uint64(64 - PART_BITS)
         parted = rows.drop("^opening_.*$").with_columns(part=numbers.astype(np.uint8))
         for (at,), part in parted.partition_by("part", as_dict=True, include_key=False).items():
@@ -34,9 +34,11 @@ class NameTable:
                 merged = pl.concat(self._parts[at]).group_by(pl.exclude("uses")).sum()
                 self._parts[at], self._merged_rows[at] = [merged], len(merged)
 
-    def openings(self) -> np.ndarray:
-        """The keys of the names' opening tokens."""
-        return distinct(np.concatenate(self._openings))
+    def take_openings(self) -> np.ndarray:
+        """Hand over the keys of the names' opening tokens."""
+        keys, self._openings = np.concatenate(self._openings), []
+        keys.sort()
+        return keys[opens_run(keys)]
 
     def take_parts(self) -> Iterator[pl.DataFrame]:
         """Hand over the rows, a part at a time and in the order of their keys."""

@@ -23,9 +23,11 @@ _MARKS = {
 }
 _WITH_LABELS = {"+answer": "^answer$", "+accept": "^accept$", "+names": "^labels?(names?|text)$"}
 _FLAG_OR_COUNT = re.compile(
-    r"(?i)^(?:is|has|n|num)[\W_]|count|retweet|favou?rit|like|repl|quot|verif|sensitiv|truncat"
+    r"(?i)^(?:is|has|n|num)[\W_]|counts?$|retweet|favou?rite[ds]|likes|repl(?:y|ies)|quoted|verified"
+    r"|sensitive$|truncated"
 )
-# Among other unknown columns, it takes this many neighbours of 0 and 1 to be topics.
+_TRUTHS = {"true": "1", "false": "0"}
+# Neighbouring columns of 0 and 1 are topics if they are most of the unknown ones, or this many.
 MANY_TOPICS = 4
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
 
@@ -83,7 +85,10 @@ def applied(batch: pl.DataFrame) -> pl.DataFrame:
             .otherwise(pl.coalesce(ticked, labels))
         )
     if topics := [name for name in batch.columns if name.startswith(_TOPIC)]:
-        cells = [pl.col(name).str.strip_chars().fill_null("") for name in topics]
+        cells = [
+            pl.col(name).str.strip_chars().str.to_lowercase().replace(_TRUTHS).fill_null("")
+            for name in topics
+        ]
         names = (
             pl.when(cell.cast(pl.Float64, strict=False) >= 0.5).then(pl.lit(name[len(_TOPIC) :]))
             for name, cell in zip(topics, cells, strict=True)
@@ -95,16 +100,16 @@ def applied(batch: pl.DataFrame) -> pl.DataFrame:
 
 def _topic_columns(header: Sequence[str], unknown: Sequence[int], sample: Sample) -> list[int]:
     """The longest run of columns that hold only 0 and 1, if it may be one for each topic."""
+    columns = {at: [cell.lower() for cell in values_at(sample, at)] for at in unknown}
 
     def is_topic(at: int) -> bool:
-        cells = {cell.removesuffix(".0") for cell in values_at(sample, at)}
-        return (
-            at in unknown
-            and bool(cells)
-            and cells <= {"0", "1"}
-            and not _FLAG_OR_COUNT.search(header[at])
-        )
+        cells = [_TRUTHS.get(cell, cell).removesuffix(".0") for cell in columns.get(at, ())]
+        others = sum(cell not in ("0", "1") for cell in cells)
+        # One other cell is a slip, or in a row of totals.
+        return others <= 1 and 2 * others < len(cells) and not _FLAG_OR_COUNT.search(header[at])
 
     runs = [list(run) for are_topics, run in groupby(range(len(header)), is_topic) if are_topics]
     run = max(runs, key=len, default=[])
-    return run if len(run) >= MANY_TOPICS or len(run) == len(unknown) > 1 else []
+    # Platforms have long runs of flags, but write them as `true` and `false`.
+    is_long = sum(columns[at][0] not in _TRUTHS for at in run) >= MANY_TOPICS
+    return run if is_long or len(run) > max(1, len(unknown) / 2) else []

@@ -18,7 +18,8 @@ _NAMES = {
     "text": "full_text text tweet_text post_text raw_content tweet selftext | content body "
     "message post sentence headline status_text",
     "date": "date_unixtime date created_at tweet_created_at datetime date_time timestamp "
-    "created_utc | created posted_at published published_at posted post_date tweet_date time day year",
+    "created_utc | created posted_at published published_at posted post_date tweet_date time day "
+    "year",
     "labels": "labels label | topic topics category categories class classes target "
     "label_name cats choice choices",
     "author": "author screen_name user_screen_name username author_username handle user user_id "

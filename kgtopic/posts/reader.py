@@ -116,6 +116,8 @@ class PostReader:
     @property
     def name(self) -> str:
         """What to call the posts in a message."""
+        if self.is_standard_input:
+            return NAME
         return listed((file.name for file in self.files), 3) if self.files else "The input"
 
     def request(self, fields: Sequence[str]) -> Request:

@@ -107,6 +107,7 @@ SHAPES = {
         }
     ],
     "flags": [{"id": 7, "text": TEXT, "Rain": 1, "War": 0}],
+    "dummies": f"id,text,Rain,Country,batch\n7,{TEXT},True,FALSE,first\n",
     "numpy": f"id,text,label,label_name\n7,{TEXT},[0 1 0],['Rain']\n",
     "prefixed": f"id,text,label\n7,{TEXT},__label__Rain\n",
     "formula": f'id,text,label\n"=""7""",{TEXT},Rain\n',
@@ -168,6 +169,11 @@ def test_a_path_brings_the_fields_beside_it_and_a_position_keeps_a_header():
             saved("p.csv", f"{header}a,{TEXT}\n"), columns={"text": "#2", "label": "#1"}
         )
         assert posts[["text", "labels"]].values.tolist() == [[TEXT, ["a"]]]
+
+
+def test_one_slip_in_a_topics_column_loses_no_topic():
+    rows = "text,Art,Law,Tax,War,Zoo\na,1,0,0,0,0\nb,0,?,0,0,1\nc,0,1,0,0,0\n"
+    assert read_posts(saved("p.csv", rows))["labels"].tolist() == [["Art"], ["Zoo"], ["Law"]]
 
 
 def test_flags_are_no_topics_and_repeated_ids_are_counted(caplog):

@@ -252,5 +252,9 @@ def _summarise(snapshot: "Snapshot") -> None:
         f"{counts['triples']:,}",
         f" The dump has no {listed(snapshot.missing)}." if snapshot.missing else "",
     )
-    if SOURCES[snapshot.source].has_infoboxes and "ontology" in snapshot.missing:
-        logger.info("Its classes are its infoboxes. --classes-from NAME adds those of DBpedia.")
+    has_classes = "instance types" not in snapshot.missing
+    if SOURCES[snapshot.source].has_infoboxes and has_classes and "ontology" in snapshot.missing:
+        logger.info(
+            "Its only classes are its infoboxes. For DBpedia's, give --classes-from a snapshot of "
+            "DBpedia that has pages with the same titles."
+        )

@@ -67,7 +67,7 @@ def _copies(post: Inputs, count: int) -> pl.DataFrame:
 
 
 def _without_words(post: Inputs) -> Trial:
-    tokens, text = post.tokens, post.posts["text"][0]
+    tokens, text = post.language.cut(post.tokens), post.posts["text"][0]
     origin = tokens.characters.text_starts[0]
     texts, things = [], []
     for key in dict.fromkeys(tokens.key[~post.language.is_stop_word(tokens.key)].tolist()):

@@ -25,7 +25,7 @@ from kgtopic.posts.reader import Posts
 from kgtopic.records import flattened, restored
 from kgtopic.snapshot.interface import Snapshot
 from kgtopic.snapshot.store import Dump, Store, find_snapshot, open_snapshot
-from kgtopic.text.detection import language_name
+from kgtopic.text.detection import Languages, language_name
 from kgtopic.topics import spelled_out
 
 if TYPE_CHECKING:
@@ -96,6 +96,7 @@ class Model(Pipeline):
                 "posts": total,
                 "posts_by_topic": sizes.tolist(),
                 "updates": history,
+                "languages": [*self.languages, *Languages.of(table["text"]).common],
                 "dates": [min(dates), max(dates)] if dates else [],
             },
             shares=np.append(self.shares, sizes[len(self.topics) :] / total),

@@ -1,6 +1,7 @@
 """Finding categories and classes by the words of their names."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -133,4 +134,6 @@ def _singular(names: pl.Series, has_humps: pl.Series | bool = False) -> pl.Serie
 
 def _may_have(stem: str) -> pl.Expr:
     # Stemming may change a word's last letter: `armies` and `army` are `armi`.
-    return pl.col("root").str.contains(f"(?i){pl.escape_regex(stem[: max(len(stem) - 1, 3)])}")
+    opening = unicodedata.normalize("NFD", stem[: max(len(stem) - 1, 3)])
+    unaccented = pl.col("root").str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "")
+    return unaccented.str.contains(f"(?i){pl.escape_regex(opening)}")

@@ -193,6 +193,10 @@ def staleness_note(snapshot: Snapshot | None, last_day: date | None) -> str | No
     if (years := (last_day - snapshot.date).days // 365) < STALE_YEARS:
         return None
     advice = fetch_advice(last_day, snapshot.language, later_than=snapshot.date)
+    for name, header in list_snapshots().items():
+        age = last_day - date.fromisoformat(header["date"])
+        if 0 <= age.days < 365 * STALE_YEARS and language_in(header) == snapshot.language:
+            advice = f"Snapshot {name} fits them: give --dump {name}."
     return (
         f"Snapshot {snapshot.name} ({snapshot.date}) is {years} years older than the posts, and "
         f"lacks the names of those years. {advice}".strip()

@@ -17,7 +17,7 @@ SOURCES: Registry[Source] = Registry(
     {"dbpedia": "dbpedia.source:DBpedia", "wikipedia": "wikipedia.source:Wikipedia"},
 )
 # A release that is this much older than the posts has a rival in a later source.
-_OLD_DAYS = 365
+_OLD_DAYS = 120
 _PACKED = (".gz", ".bz2", ".bzip2")
 
 
@@ -42,7 +42,7 @@ def fetch_advice(day: date, language: str, later_than: date = date.min) -> str:
     advice = f"Run `kgtopic dump fetch {first.name}`"
     for other in others:
         if (other.date - first.date).days > _OLD_DAYS:
-            advice += f", or for one of {other.date:%B %Y} `kgtopic dump fetch {other.name}`"
+            advice += f", or `kgtopic dump fetch {other.name}` if that is still online"
     return advice + "."
 
 

@@ -75,7 +75,7 @@ class Download:
             elif file.is_required:
                 raise KgtopicError(
                     f"{file.addresses[0]} is not there (HTTP 404), and a dump needs its "
-                    f"{file.part}. Check the release's name, or give --mirror."
+                    f"{file.part}. Check the release's name, or try another server with --mirror."
                 )
             else:
                 logger.warning(

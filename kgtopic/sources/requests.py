@@ -72,5 +72,6 @@ def persisted(attempt: Callable[[], Result], address: str) -> Result:
             else getattr(error, "reason", error)
         )
         raise KgtopicError(
-            f"Cannot fetch {address}: {reason}. Run the command again to resume, or give --mirror."
+            f"Cannot fetch {address}: {reason}. Run the command again to resume, or try another "
+            "server with --mirror."
         ) from error

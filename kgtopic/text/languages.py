@@ -27,6 +27,8 @@ class Rules:
     # Patterns for the end of a noun, each with what replaces it in the plural.
     plurals: Sequence[tuple[str, str]] = ()
     demonym_endings: Sequence[str] = ()
+    # Letters of titles, each with another way to write it.
+    respellings: Sequence[tuple[str, str]] = ()
     is_spaced: bool = True
     has_capitals: bool = True
     # Whether a word may follow an apostrophe, as in `l'Italie`.
@@ -47,7 +49,12 @@ RULES = {
         ],
         demonym_endings="n an ian ese ish i ns ans ians is".split(),
     ),
-    "de": Rules("der die das den dem des ein eine", "in im aus bei nach", "ich du mein rt"),
+    "de": Rules(
+        articles="der die das den dem des ein eine",
+        prepositions="in im aus bei nach",
+        chat="ich du mein rt",
+        respellings=[("ß", "ss"), ("ä", "ae"), ("ö", "oe"), ("ü", "ue")],
+    ),
     "es": Rules("el la los las un una", "en desde", "yo tu mi te rt", _PLURAL_S),
     "fr": Rules("le la les l un une", "en au dans", "je j tu mon rt", _PLURAL_S, elides=True),
     "it": Rules("il lo la l i gli le un una", "in a da", "io tu mio rt", elides=True),

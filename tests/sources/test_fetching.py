@@ -200,7 +200,7 @@ def test_advice_names_only_releases_that_fit(day, language):
     names = re.findall(r"`kgtopic dump fetch (\S+)`", fetch_advice(day, language))
     releases = list(map(release_named, names))
     assert all(release.date <= day and release.language == language for release in releases)
-    assert (day - releases[-1].date).days < 400
+    assert day.year < 2023 or (day - releases[-1].date).days < 160
 
 
 def test_advice_names_the_newest_release():

@@ -158,6 +158,14 @@ def test_a_page_may_span_parts_in_any_packing():
     assert kgtopic.load_dump("parts", ".").identity == load(HISTORY).identity
 
 
+def test_a_first_part_with_single_revisions_is_wound_back_too():
+    Path("a.xml").write_text(export({"Newer": {"2020-01-01": "[[Category:]]"}}))
+    Path("b.xml").write_text(export(HISTORY))
+    early = kgtopic.load_dump("parts", ".", date="2010-12-31")
+    assert (list(early.feature_names("Res")), early.date.year) == (["Gale", "Storm"], 2010)
+    assert list(kgtopic.load_dump("parts", ".").feature_names("Cat")) == ["New"]
+
+
 def test_current_pages_cannot_be_wound_back(caplog):
     snapshot = load(date="2015-01-01")
     assert (snapshot.date, snapshot.counts["entities"]) == (date(2020, 1, 1), 5)

@@ -93,6 +93,13 @@ def test_names_are_found_where_words_are_not_spaced():
     assert links["mention"].tolist() == ["東京タワー", "大阪"]
 
 
+def test_names_are_found_however_their_letters_are_written():
+    Path("de.xml").write_text(export({"Gießen": "Eine Stadt. [[Category:Städte]]"}, "de"))
+    snapshot = kgtopic.load_dump("de", "de.xml")
+    assert len(kgtopic.link(["Heute in #GIESSEN"], snapshot, threshold=0.05)) == 1
+    assert kgtopic.search_roots(snapshot, "städte")["root"].tolist() == ["Städte"]
+
+
 def test_an_old_or_ignorant_snapshot_is_said_to_be_so(cli):
     Path("en.nt").write_text(labelled("Averil"))
     kgtopic.load_dump("old", "en.nt", date="2016-01-01")

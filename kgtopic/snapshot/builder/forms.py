@@ -72,6 +72,13 @@ def titles(entities: pl.DataFrame) -> Iterator[Form]:
     yield _rewritten(maybe_places, r", \p{Lu}.*$", ""), Origin.UNQUALIFIED
 
 
+def respelled(entities: pl.DataFrame, language: Language) -> Iterator[Form]:
+    """Titles as capitals and hashtags write them: `GIESSEN`, `#Koeln`."""
+    if spellings := dict(language.rules.respellings):
+        names = unqualified(entities.filter(_TEXT.str.contains_any(list(spellings))))
+        yield names.with_columns(_TEXT.str.replace_many(spellings)), Origin.REDIRECT
+
+
 def redirects(pages: pl.DataFrame) -> Iterator[Form]:
     """The titles of redirects."""
     is_qualified = _TEXT.str.ends_with(")")

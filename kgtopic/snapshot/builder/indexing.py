@@ -64,6 +64,7 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
     all_forms = chain(
         ((named(ids).with_columns(uses=by_title[ids]), Origin.ANCHOR) for ids in _parts(linked)),
         forms.titles(entities),
+        forms.respelled(entities, facts.language),
         chain.from_iterable(forms.redirects(named(ids)) for ids in _parts(pages.redirects)),
         [(disambiguations, Origin.DISAMBIGUATION)],
         forms.nicknames(entities.filter(standing < WELL_KNOWN_ENTITIES), facts.language),

@@ -16,6 +16,7 @@ ARTICLE, FILE, TEMPLATE, CATEGORY = 0, 6, 10, 14
 # MediaWiki takes pages of 2 MiB, which XML's escapes can make six times as long.
 LONGEST_REVISION_BYTES = 32 << 20
 _LONGEST_HEADER_BYTES = 1 << 18
+_SEARCHED_BYTES = 8 << 20
 _END = b"</revision>"
 # Every wiki knows these names beside its own.
 _USUAL_NAMESPACES = {"media": -2, "special": -1, "talk": 1, "user": 2, "user_talk": 3}
@@ -42,7 +43,8 @@ class Site:
         header = re.split(b"<page>|</mediawiki>", opening, maxsplit=1)[0]
         if b"<!DOCTYPE" in header or b"<mediawiki" not in header:
             raise KgtopicError(
-                f"{path} is no MediaWiki export, which opens with <mediawiki> and has no DOCTYPE."
+                f"{path} is no MediaWiki export, which is UTF-8, opens with <mediawiki>, and has "
+                "no DOCTYPE."
             )
         root = _parsed(header + b"</mediawiki>", path)
         language = root.get("{http://www.w3.org/XML/1998/namespace}lang", "en").lower()
@@ -61,6 +63,11 @@ class Site:
             category_prefix=f"{category}:",
             capitalises=root.findtext(".//{*}case") != "case-sensitive",
         )
+
+
+def has_history(path: Path) -> bool:
+    """Whether one of a file's first pages has several revisions."""
+    return bool(re.search(rb"</revision>\s*<revision>", opening_of(path, _SEARCHED_BYTES)))
 
 
 def fragments_of(path: Path) -> Iterator[tuple[bytes, int]]:

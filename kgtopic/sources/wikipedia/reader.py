@@ -22,6 +22,7 @@ from kgtopic.sources.wikipedia.export import (
     TEMPLATE,
     Site,
     fragments_of,
+    has_history,
     revisions_in,
 )
 from kgtopic.sources.wikipedia.extraction import Extraction
@@ -81,7 +82,8 @@ class ExportReader(DumpReader):
             return read[0], revisions_in(read[1], read[0]), read[2]
 
         reads = ((path, *read) for path in self.paths for read in fragments_of(path))
-        last_page, has_history, title = pl.DataFrame(), False, None
+        last_page, title = pl.DataFrame(), None
+        winds_back = self.day and any(map(has_history, self.paths))
         with progress.task(doing, sum(path.stat().st_size for path in self.paths)) as advance:
             for path, revisions, stored_bytes in in_threads(parsed, reads):
                 advance(stored_bytes)
@@ -89,9 +91,8 @@ class ExportReader(DumpReader):
                     continue
                 titles = pl.concat([pl.Series([title], dtype=pl.String), revisions["title"]])
                 titles = titles.forward_fill()
-                has_history |= bool((titles[1:] == titles[:-1]).any())
                 title, revisions = titles[-1], revisions.with_columns(title=titles[1:])
-                if has_history and self.day:
+                if winds_back:
                     revisions = revisions.filter(pl.col("time").str.head(10) <= str(self.day))
                 revisions = pl.concat(
                     [last_page, revisions.drop_nulls(["title", "text"])], how="diagonal"

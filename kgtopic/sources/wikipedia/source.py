@@ -14,7 +14,9 @@ from kgtopic.sources.source import DumpReader, Release, ReleaseFile, Source, mon
 SERVER = "https://dumps.wikimedia.org"
 # Wikimedia keeps a dump for some months. Volunteers have uploaded some older ones.
 ARCHIVE = "https://archive.org/download"
-FIRST_ADVISED = date(2011, 1, 1)
+ARCHIVED_DAYS = {"en": ["20141208", "20161001", "20171201", "20181220", "20210820", "20220501"]}
+# Up to here, DBpedia's releases are frequent enough, and Wikipedia's are gone but for those.
+FIRST_ADVISED = date(2023, 1, 1)
 _NAME = re.compile(r"([a-z_]{2,20})wiki-(20\d\d)-?(0[1-9]|1[0-2])(?:-?([0-3]\d))?")
 # In the older layout, the jobs that write all articles, in the order that they are tried.
 _JOBS = ("articlesmultistreamdump", "articlesdump")
@@ -29,15 +31,20 @@ class Wikipedia(Source):
     def release(self, name: str) -> Release | None:
         if not (found := _NAME.fullmatch(name)):
             return None
-        language, year, month, day = found.groups("01")
+        language, year, month, day = found.groups("")
+        known = (d[6:] for d in ARCHIVED_DAYS.get(language, []) if d.startswith(year + month))
+        day = day or next(known, "01")
         # A dump takes days to write.
         last_day = month_end(int(year), int(month))
         return Release(name, last_day, self.name, year + month + day, language)
 
     def release_for(self, day: date, language: str) -> Release | None:
         month = (min(day, date.today()) + timedelta(1)).replace(day=1) - timedelta(1)
-        name = f"{language.replace('-', '_')}wiki-{month:%Y-%m}"
-        return self.release(name) if month >= FIRST_ADVISED else None
+        wiki, days = f"{language.replace('-', '_')}wiki", ARCHIVED_DAYS.get(language, [])
+        if month >= FIRST_ADVISED:
+            return self.release(f"{wiki}-{month:%Y-%m}")
+        earlier = [archived for archived in days if archived <= f"{month:%Y%m%d}"]
+        return self.release(f"{wiki}-{earlier[-1]}") if earlier else None
 
     def files_of(self, release: Release, mirror: str | None) -> list[ReleaseFile]:
         wiki, day = f"{release.language}wiki", release.version
@@ -53,7 +60,7 @@ class Wikipedia(Source):
         raise KgtopicError(
             f"Found no finished dump of {wiki} for {dashed} at {mirror or 'Wikimedia'}. Wikimedia "
             "keeps only the last few months, and the Internet Archive has some earlier days. Name "
-            "one that is there, as in enwiki-20161001, or give --mirror."
+            "one that is there, as in enwiki-20161001, or another server with --mirror."
         )
 
     def reader(self, paths: Sequence[Path], day: date | None) -> DumpReader:

@@ -101,9 +101,11 @@ def pages_named(names: pl.Series, site: Site) -> pl.DataFrame:
     # The header lacks a wiki's other words for `File`.
     is_elsewhere = prefixed.str.contains(f"{_OTHER_WIKI}|{_MEDIA}$")
     number = number.fill_null(is_elsewhere.cast(pl.Int32) * FILE)
+    rest = rest.str.strip_chars("_")
+    number = number.set(rest == "", None)
     spelled = {CATEGORY: site.category_prefix, TEMPLATE: TEMPLATE_PREFIX}
     own = number.replace_strict(spelled, default=None, return_dtype=pl.String)
-    own += _capitalised(rest.str.strip_chars("_"), site)
+    own += _capitalised(rest, site)
     titles = pages["title"].scatter(rows, own.fill_null(pages["title"].gather(rows)))
     return pl.DataFrame([titles, namespaces.scatter(rows, number)])
 

@@ -1,4 +1,4 @@
-"""Topic classifiers for short posts that last, built on DBpedia as it stood on a date."""
+"""Topic classifiers for short posts that last, built on a dated knowledge graph."""
 
 from importlib import import_module
 from typing import Any

@@ -10,10 +10,20 @@ import kgtopic
 Options = Callable[[argparse.ArgumentParser], object]
 Handler = Callable[[argparse.Namespace], None]
 
-# Each declares commands, and imports libraries only inside its handlers.
-_MODULES = ("demo", "dumps", "features", "roots", "models", "studies", "enrichment", "sparql")
+# Each module declares commands, and imports libraries only inside its handlers. `--help` lists
+# the commands under these headings.
+_HEADINGS = {
+    "demo": "set up",
+    "dumps": "set up",
+    "models": "models",
+    "studies": "studies",
+    "features": "the graph",
+    "roots": "the graph",
+    "sparql": "the graph",
+    "enrichment": "links and images in posts",
+}
 _GROUPS = {
-    "dump": "fetch, load and inspect DBpedia dumps",
+    "dump": "fetch, load and inspect dumps of DBpedia or Wikipedia",
     "media": "annotate the images of posts",
     "roots": "find and propose the roots of topic graphs",
     "sparql": "list, show and run the SPARQL queries",
@@ -34,22 +44,37 @@ def command(name: str, *options: Options) -> Callable[[Handler], Handler]:
 def build_parser() -> "Parser":
     """The parser of the whole command line."""
     parser = Parser(
-        prog="kgtopic", description=kgtopic.__doc__, epilog="New here? Run `kgtopic demo`."
+        prog="kgtopic",
+        usage="kgtopic COMMAND ...",
+        description=kgtopic.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"kgtopic {kgtopic.__version__}")
-    groups = {"": parser.add_subparsers(required=True, metavar="COMMAND")}
-    for module in _MODULES:
+    top = parser.add_subparsers(
+        prog="kgtopic", required=True, metavar="COMMAND", help=argparse.SUPPRESS
+    )
+    groups = {"": top}
+    listing: dict[str, dict[str, str]] = {heading: {} for heading in _HEADINGS.values()}
+    for module in _HEADINGS:
         import_module(f"kgtopic.cli.{module}")
     for name, (handler, options) in _COMMANDS.items():
         group, _, last = name.rpartition(" ")
         if group not in groups:
-            outer = groups[""].add_parser(group, help=_GROUPS[group], description=_GROUPS[group])
+            outer = top.add_parser(group, description=_GROUPS[group])
             groups[group] = outer.add_subparsers(required=True, metavar="COMMAND")
         text = handler.__doc__ or name
-        own = groups[group].add_parser(last, help=text[0].lower() + text[1:-1], description=text)
+        summary = text[0].lower() + text[1:-1]
+        heading = _HEADINGS[handler.__module__.rpartition(".")[2]]
+        listing[heading][group or name] = _GROUPS.get(group, summary)
+        own = groups[group].add_parser(last, help=summary, description=text)
         own.set_defaults(handler=handler)
         for add in options:
             add(own)
+    sections = (
+        f"{heading}:\n" + "".join(f"  {name:16}{text}\n" for name, text in commands.items())
+        for heading, commands in listing.items()
+    )
+    parser.epilog = "\n".join([*sections, "New here? Run `kgtopic demo`."])
     return parser
 
 

@@ -136,7 +136,7 @@ def explain(arguments: Namespace) -> None:
 
 @command("info", options.MODEL, options.MOVED)
 def info(arguments: Namespace) -> None:
-    """Say what a model was trained on, and give a paragraph for a paper."""
+    """Say what a model was trained on, with a paragraph to cite."""
     facts = settings_of(arguments).model().info()
     methods = facts.pop("methods")
     show_table(["", ""], facts.items(), text_columns=2)

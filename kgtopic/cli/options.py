@@ -70,7 +70,7 @@ def output(metavar: str, default: str = "standard output") -> Options:
 
 def _encoder(parser: Any) -> None:
     either = parser.add_mutually_exclusive_group()
-    named = f"a sentence encoder's hub name or folder (default: {defaults.ENCODER}, 8-bit)"
+    named = "a sentence encoder's hub name or folder (default: MiniLM, by the posts' language)"
     option("--encoder NAME", named, default=defaults.AUTO)(either)
     none = "do without one, and without any download"
     option("--no-encoder", none, dest="encoder", action="store_const", const=None)(either)
@@ -86,7 +86,7 @@ READING = together(
     ),
     option("--date-order {dmy,mdy,ymd}", "for dates such as 01/02/2020"),
     option("--label-separator TEXT", "what parts the labels in a cell; '' for nothing"),
-    option("--format {table,json,lines}"),
+    option("--format {table,json,lines}", "lines: one post on each line"),
     option("--encoding NAME", "if not UTF-8 or UTF-16; cp1252 for Excel's plain CSV"),
     title="reading posts (worked out from the file if not given)",
 )

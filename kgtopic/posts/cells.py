@@ -1,6 +1,7 @@
 """Cells: every value that is read becomes text, and a list becomes text that splits again."""
 
 import ast
+import html
 import json
 import math
 import re
@@ -60,12 +61,21 @@ def as_cells(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def without_markup(markup: str | None) -> str:
+    """The text that some HTML shows."""
+    with_breaks = re.sub(
+        r"<br\s*/?>|</(?:p|li|h\d|blockquote|pre|div)>|(?<!>)<[uo]l>", "\n", markup or ""
+    )
+    return html.unescape(re.sub(r"<[^<>]*>", "", with_breaks)).strip()
+
+
 def listed_items(cell: str) -> list[str] | None:
     """The items of a cell that holds a list, also as JSON or Python prints one; else None."""
     text = cell.strip(" ")
     if text.startswith("[") and text.endswith("]"):
-        # NumPy prints no commas between strings, and Python would join them.
-        with_commas = re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text)
+        # NumPy prints no commas between items, and Python would join its strings.
+        gap = r"""(?<=['"])\s+(?=['"])""" if re.search("['\"]", text) else r"(?<=\d)\s+(?=\d)"
+        with_commas = re.sub(gap, ", ", text)
         for parse, source in ((json.loads, text), (ast.literal_eval, with_commas)):
             with suppress(ValueError, SyntaxError, RecursionError, TypeError, MemoryError):
                 return listed_items(cell_of(parse(source)) or "")

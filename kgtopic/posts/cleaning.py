@@ -6,7 +6,7 @@ import polars as pl
 
 from kgtopic.errors import KgtopicError
 from kgtopic.posts.batches import batches_of
-from kgtopic.posts.cells import ITEM_MARK
+from kgtopic.posts.cells import ITEM_MARK, without_markup
 from kgtopic.posts.conventions import IS_TWEET, applied
 from kgtopic.posts.dates import DateOrder, dates_from_ids, parse_dates
 from kgtopic.posts.notes import Notes
@@ -67,6 +67,9 @@ def _clean(
 
     if any(column.startswith("+") for column in batch.columns):
         batch = applied(batch)
+    if batch["text"].str.starts_with("<p>").any():
+        texts = [without_markup(text) if _is_html(text) else text for text in batch["text"]]
+        batch = batch.with_columns(text=pl.Series(texts, dtype=pl.String))
     absent = [field for field in (*fields, "problem") if field not in batch]
     batch = batch.with_columns(pl.lit(None, pl.String).alias(field) for field in absent)
     problem = pl.coalesce(
@@ -96,6 +99,10 @@ def _clean(
     return batch.select(*fields, "usable", "line")
 
 
+def _is_html(text: str | None) -> bool:
+    return text is not None and text.startswith("<p>") and "</p>" in text
+
+
 def _dates(
     batch: pl.DataFrame, order: str | None, note: Callable[[str, pl.Series], None]
 ) -> pl.Series:
@@ -109,7 +116,11 @@ def _dates(
     dates, lacks_date = parse_dates(written, order), written.is_null() & from_ids.is_not_null()
     note("the date cannot be read", dates.is_null() & written.is_not_null())
     if lacks_date.any():
-        are_tweets = is_id.any() or batch["text"].str.contains(r"https?://t\.co/").any()
+        # X shortens every link, whereas elsewhere only a pasted one is at t.co.
+        shortened, linked = (
+            batch["text"].str.contains(link, literal=True).sum() for link in ("://t.co/", "://")
+        )
+        are_tweets = is_id.any() or shortened > linked / 2
         marks = batch.get_column(IS_TWEET, default=pl.Series([None] * len(batch)))
         lacks_date &= marks.is_not_null() | bool(are_tweets)
         note("the date is taken from the tweet's id", lacks_date)

@@ -17,14 +17,14 @@ IS_TWEET = "+tweet"
 _TOPIC = "+topic "
 # A column whose name matches shows who wrote the file.
 _MARKS = {
-    "+reddit": "^subreddit$",
+    "+reddit": "^subreddit$|^selftext$|^numcomments$|^commsnum$|upvote",
     "+twarc": "^twarc|^referencedtweets.+id$",
     IS_TWEET: "tweet|^idstr$|screenname$|^twarc",
 }
 _WITH_LABELS = {"+answer": "^answer$", "+accept": "^accept$", "+names": "^labels?(names?|text)$"}
 _FLAG_OR_COUNT = re.compile(
-    r"(?i)^(?:is|has|n|num)[\W_]|counts?$|retweet|favou?rite[ds]|likes|repl(?:y|ies)|quoted|verified"
-    r"|sensitive$|truncated"
+    r"^(?:is|has|num)[A-Z]|(?i:^(?:is|has|n|num)[\W_]|(?:^|[\W_])id$|counts?$|retweet|likes"
+    r"|favou?rite[ds]|repl(?:y|ies)|quoted|verified|sensitive$|truncated)"
 )
 _TRUTHS = {"true": "1", "false": "0"}
 # Neighbouring columns of 0 and 1 are topics if they are most of the unknown ones, or this many.
@@ -43,15 +43,11 @@ def helper_columns(
 
     found = {mark: text for mark, pattern in _MARKS.items() if first(pattern) is not None}
     if "text" in wanted and names[text] in ("selftext", "body") and "+reddit" in found:
-        found |= {"+title": names.index("title")} if "title" in names else {}
+        found |= {"+title": at} if (at := first("^(?:title|subject)$")) is not None else {}
     if "labels" in wanted:
         found |= {key: at for key, name in _WITH_LABELS.items() if (at := first(name)) is not None}
     if "labels" in wanted and "labels" not in positions:
-        unknown = [at for at, name in enumerate(names) if name and name not in KNOWN_NAMES]
-        topics = _topic_columns(
-            header, [at for at in unknown if at not in positions.values()], sample
-        )
-        found |= {_TOPIC + header[at]: at for at in topics}
+        found |= {_TOPIC + header[at]: at for at in _topic_columns(header, text, sample)}
     return found
 
 
@@ -98,18 +94,27 @@ def applied(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(labels=labels)
 
 
-def _topic_columns(header: Sequence[str], unknown: Sequence[int], sample: Sample) -> list[int]:
-    """The longest run of columns that hold only 0 and 1, if it may be one for each topic."""
-    columns = {at: [cell.lower() for cell in values_at(sample, at)] for at in unknown}
+def _topic_columns(header: Sequence[str], text: int, sample: Sample) -> list[int]:
+    """The longest run of columns of 0 and 1, or of true and false, if each may be a topic's."""
 
-    def is_topic(at: int) -> bool:
-        cells = [_TRUTHS.get(cell, cell).removesuffix(".0") for cell in columns.get(at, ())]
-        others = sum(cell not in ("0", "1") for cell in cells)
-        # One other cell is a slip, or in a row of totals.
-        return others <= 1 and 2 * others < len(cells) and not _FLAG_OR_COUNT.search(header[at])
+    def values_of(at: int) -> tuple[str, str] | None:
+        if at == text or not header[at] or _FLAG_OR_COUNT.search(header[at]):
+            return None
+        cells = [cell.lower().removesuffix(".0") for cell in values_at(sample, at)]
+        for values in (("0", "1"), ("false", "true")):
+            others = sum(cell not in values for cell in cells)
+            # One other cell is a slip, or in a row of totals.
+            if others <= 1 and 2 * others < len(cells):
+                return values
+        return None
 
-    runs = [list(run) for are_topics, run in groupby(range(len(header)), is_topic) if are_topics]
-    run = max(runs, key=len, default=[])
-    # Platforms have long runs of flags, but write them as `true` and `false`.
-    is_long = sum(columns[at][0] not in _TRUTHS for at in run) >= MANY_TOPICS
-    return run if is_long or len(run) > max(1, len(unknown) / 2) else []
+    runs = [(list(run), values) for values, run in groupby(range(len(header)), values_of) if values]
+    run, values = max(runs, key=lambda pair: len(pair[0]), default=([], None))
+    unknown = {at for at, name in enumerate(header) if name and plain(name) not in KNOWN_NAMES}
+    unknown.discard(text)
+    if values == ("0", "1"):
+        are_topics = len(run) >= MANY_TOPICS or len(run) > len(unknown) / 2
+    else:
+        # Platforms have long runs of such flags.
+        are_topics = unknown <= set(run)
+    return run if are_topics and len(run) > 1 else []

@@ -137,7 +137,7 @@ def _from_numbers(texts: pl.Series) -> pl.Series:
         (digits + rest)
         .str.extract(r"^(?:19|20)\d{12}$", 0)
         .str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
-        for rest in ("0101000000", "000000", "")
+        for rest in ("0101000000", "000000", "00", "")
     )
     frame = pl.DataFrame(
         {"text": texts, "number": texts.str.replace(",", ".").cast(pl.Float64, strict=False)}

@@ -117,6 +117,8 @@ def match_columns(
     }
     if not _ANNOTATION_NAMES.isdisjoint(free.values()):
         free = {at: name for at, name in free.items() if name not in _ANNOTATION_TIMES}
+    if "cid" in free.values():
+        free = {at: name for at, name in free.items() if not _is_moderation(at, free, sample)}
     positions = {}
     if WRITTEN_DATE in fields:
         with suppress(KgtopicError):
@@ -164,12 +166,20 @@ def _likeliest(field: str, free: Mapping[int, str], sample: Sample) -> list[int]
         return _one_of_dates(found or unusual, sample) or found
     if field == "text" and not found:
         unusual = [at for at, name in free.items() if name == "data" or name.endswith("text")]
-        return [at for at in unusual if any(map(_SENTENCE.match, values_at(sample, at)))]
+        found = [at for at in unusual if any(map(_SENTENCE.match, values_at(sample, at)))]
+        return found or [at for at, name in free.items() if name in ("caption", "desc")]
     return found
 
 
+def _is_moderation(at: int, names: Mapping[int, str], sample: Sample) -> bool:
+    """Whether a column of a Bluesky post is its own `labels`, and not a user's."""
+    has_other = any(name in ("label", *_LIKELY["labels"]) for name in names.values())
+    are_records = any(re.match(r"[\[\x1f]\{", cell) for cell in values_at(sample, at))
+    return names[at] == "labels" and (has_other or are_records)
+
+
 def _is_date_name(name: str) -> bool:
-    return bool(re.search("date|timestamp|created", name)) and not _OTHER_TIMES.search(name)
+    return bool(re.search("date|timestamp|create|takenat", name)) and not _OTHER_TIMES.search(name)
 
 
 def _one_of_dates(positions: Sequence[int], sample: Sample) -> list[int]:

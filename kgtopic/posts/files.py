@@ -85,8 +85,8 @@ class PostFile:
                     if opening.startswith(magic):
                         stream = unpack(stream)
                 yield stream, position
-        except UnicodeDecodeError as error:
-            raise undecodable(self.name, error.encoding) from error
+        except UnicodeError as error:
+            raise undecodable(self.name, getattr(error, "encoding", "charmap")) from error
         except (
             EOFError,
             OSError,
@@ -154,10 +154,12 @@ def encoding_of(opening: bytes, given: str | None) -> str:
 
 def undecodable(name: str, encoding: str) -> KgtopicError:
     """The error for a file that is not in the encoding that it was read in."""
-    said = "text in that encoding" if encoding == "charmap" else f"{encoding.upper()} text"
+    remedy = "Or save it as CSV UTF-8."
+    if encoding == "charmap":
+        return KgtopicError(f"{name} is not text in the encoding given. Give another. {remedy}")
     return KgtopicError(
-        f"{name} is not {said}. Name its encoding: --encoding cp1252 reads the plain CSV of "
-        "Excel in Western Europe and the Americas. Or save it as CSV UTF-8."
+        f"{name} is not {encoding.upper()} text. Name its encoding: --encoding cp1252 reads the "
+        f"plain CSV of Excel in Western Europe and the Americas. {remedy}"
     )
 
 

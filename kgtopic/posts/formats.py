@@ -181,7 +181,7 @@ def line_batches(chunks: Iterator[str], batcher: Batcher = batched) -> Iterator[
         if posts["text"].str.contains("__label__", literal=True).any():
             labels = pl.col("text").str.extract_all(FASTTEXT_LABEL).list.join(" ")
             posts = posts.with_columns(labels=labels)
-            text = text.str.replace_all(rf"{FASTTEXT_LABEL}\s*", "").str.strip_chars()
+            text = text.str.replace_all(rf"{FASTTEXT_LABEL}\s*(?:,\s*)?", "").str.strip_chars()
         yield posts.with_columns(text=text)
 
 

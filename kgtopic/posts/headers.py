@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
+from statistics import mode
 
 from kgtopic.errors import KgtopicError, listed
 from kgtopic.posts.fields import KNOWN_NAMES, Sample, header_score, plain, position_in, values_at
@@ -12,8 +13,8 @@ from kgtopic.posts.tables import Row, delimited_rows
 DELIMITERS = ",\t;|"
 ROWS_SEARCHED = 50
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,40}")
-# A number, a date or a sentence, which no header has.
-_VALUE = re.compile(r"\d{4}|\d\d?[-/]\d|(?:\S+ ){4}|.{50}")
+# A number, a date, a fastText label or a sentence, which no header has.
+_VALUE = re.compile(r"__label__|\d{4}|\d\d?[-/]\d|(?:\S+ ){4}|.{50}")
 
 
 def delimiter_of(opening: str, chosen: Mapping[str, str]) -> str:
@@ -30,10 +31,10 @@ def delimiter_of(opening: str, chosen: Mapping[str, str]) -> str:
 
 
 def even_delimiter(opening: str) -> str | None:
-    """The delimiter that cuts all of the first rows into as many cells, if there is one."""
+    """The delimiter that cuts nearly all of the first rows into as many cells, if there is one."""
     for delimiter in DELIMITERS:
-        widths = [len(row) for row in first_rows(opening, delimiter) if row]
-        if len(widths) > 1 and len(set(widths)) == 1 and widths[0] > 1:
+        rows = list(filter(None, first_rows(opening, delimiter)))
+        if len(rows) > 1 and _even_width(rows) > 1:
             return delimiter
     return None
 
@@ -50,22 +51,23 @@ def split_header(
     first = list(islice(rows, searched))
     table = [cells for _, cells in first]
     filled = [cells for cells in table if any(cells)]
-    scores = [header_score(cells, chosen) for cells in table]
+    scores = [0 if _is_data(cells, table) else header_score(cells, chosen) for cells in table]
     if (text := position_in(chosen.get("text", ""))) is not None:
         # A title above the table does not reach to the text's column.
         top = next((at for at, cells in enumerate(table) if values_at([cells], text)), 0)
         if not (any(scores[top : top + 3]) or _is_header(table[top:], text)):
-            width = max(sorted(map(len, filled)), key=list(map(len, filled)).count, default=0)
-            return [f"#{at + 1}" for at in range(width)], filled, chain(first, rows)
+            return [f"#{at + 1}" for at in range(_usual_width(filled))], filled, chain(first, rows)
         at = scores.index(max(scores)) if any(scores) else top
     elif any(scores):
         at = scores.index(max(scores))
     else:
         at = max(range(len(table)), key=lambda at: sum(map(bool, table[at])), default=0)
         is_alone = at > 0 and all(len(row) != len(table[at]) for row in table[at + 1 :])
-        if not filled or is_alone or any(map(_VALUE.match, table[at])):
+        if not filled or is_alone or _has_values(table[at], table):
             raise _no_header(name, filled or [[]])
     header = [cell.strip() for cell in table[at]]
+    if _has_row_names(header, table[at + 1 :]):
+        header = ["", *header]
     return header, table[at + 1 :], chain(first[at + 1 :], rows)
 
 
@@ -80,17 +82,50 @@ def no_text_column(where: str, header: Sequence[str], sample: Sample) -> Kgtopic
     return KgtopicError(f"{where} has no column with the posts' text. Found: {names}.{advice}")
 
 
+def _usual_width(rows: Sample) -> int:
+    return mode(sorted(map(len, rows))) if rows else 0
+
+
+def _even_width(rows: Sample) -> int:
+    """How many cells nine rows in ten have, but for empty ones beyond them; else 0."""
+    width = _usual_width(rows)
+    even = sum(len(row) >= width and not any(row[width:]) for row in rows)
+    return width if even >= 0.9 * len(rows) else 0
+
+
+def _has_values(cells: Sequence[str], table: Sample) -> bool:
+    """Whether a row has a cell that is no column's name, or that another row has too."""
+    others = [row for row in table if row != cells]
+    return any(_VALUE.match(cell) or cell in values_at(others, at) for at, cell in enumerate(cells))
+
+
+def _is_data(cells: Sequence[str | None], table: Sample) -> bool:
+    """Whether a row's names, such as `tweet`, are values: others have them, beside a sentence."""
+    named = [at for at, cell in enumerate(cells) if plain((cell or "")[:40]) in KNOWN_NAMES]
+    alike = [row for row in table if named and all(row[at:][:1] == cells[at:][:1] for at in named)]
+    has_sentence = any(_VALUE.match(cell or "") for row in alike for cell in row)
+    return has_sentence and any(row != cells for row in alike)
+
+
+def _has_row_names(header: Sequence[str], rows: Sample) -> bool:
+    """Whether each row opens with its number, which has no cell in the header, as R writes it."""
+    return (
+        bool(rows and header)
+        and not re.search("id$|^$", plain(header[0]))
+        and all(len(row) == len(header) + 1 and row[-1] and str(row[0]).isdigit() for row in rows)
+    )
+
+
 def _is_header(rows: Sample, text: int) -> bool:
     """Whether the first row has a field's name, or a lone word where the others have texts."""
     top, *others = values_at(rows, text) or [""]
     has_name = any(plain(cell or "") in KNOWN_NAMES for row in rows[:1] for cell in row)
     is_name = bool(_NAME.fullmatch(top)) and not any(map(_NAME.fullmatch, others[:3]))
-    return is_name or (has_name and not _VALUE.match(top))
+    return is_name or (has_name and not _VALUE.match(top) and not _is_data(rows[0], rows))
 
 
 def _no_header(where: str, rows: Sample) -> KgtopicError:
-    width = len(rows[0])
-    if any(len(row) != width for row in rows[: ROWS_SEARCHED - 1]):
+    if not (width := _even_width(rows[: ROWS_SEARCHED - 1])):
         return KgtopicError(
             f"{where} has no header row that names the posts' text. Add one; or, if each line is "
             "a post and nothing else, give --format lines."

@@ -14,8 +14,10 @@ from kgtopic.posts.files import LONGEST_LINE, line_chunks, too_long
 
 DEEPEST_NESTING = 500
 
-# White space and commas, and the comments and code fences that pasted JSON comes with.
-_FILLER = r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+"
+# White space and commas; the comments and code fences that pasted JSON comes with; and what frames
+# a server-sent event.
+_FILLER = r"(?:[\s,]++|(?://|#|```|(?m:^)(?:event)?:)[^\n]*+|data:)*+"
+VALUE_ON_A_LINE = re.compile(r"(?m)^(?:data: ?)?\{.*\}[ \t\r]*$")
 OPENING = re.compile(_FILLER + r'(?:window\.[\w.]+\s*=\s*)?(?:(\[)\s*(?:[{"\]]|$)|\{\s*(?:["}]|$))')
 _BETWEEN_VALUES = re.compile(_FILLER)
 # Floats stay as written, so that a damaged id can be named.
@@ -35,7 +37,7 @@ def json_values(
     """Each value, or each item of a top-level array, with the line that it starts on."""
     start = OPENING.match(opening)
     is_array = bool(start and start[1])
-    has_value_on_a_line = re.search(r"^\{.*\}[ \t\r]*$", opening, re.MULTILINE)
+    has_value_on_a_line = VALUE_ON_A_LINE.search(opening)
     try:
         if (
             start

@@ -13,7 +13,7 @@ from kgtopic.posts.cells import ITEM_MARK, cell_of
 
 logger = logging.getLogger(__name__)
 
-FASTTEXT_LABEL = r"__label__\S+"
+FASTTEXT_LABEL = r"__label__[^\s,]+"
 _SCORE = r"(?:0\.\d*(?:e-\d+)?|1\.0*|[01]|[Tt]rue|[Ff]alse)"
 VECTOR = rf"^[\x1f\[(\s]*{_SCORE}(?:[\x1f,;|\s]+{_SCORE})+[\])\s]*$"
 _NO_VALUE = re.compile(r"(?i)\s*(?:n/a|n\.a\.?|[-–—?]+)\s*")
@@ -22,12 +22,9 @@ _NAME_KEYS = ("choices", "taxonomy", "label", "name")
 
 
 def plain_cells(cells: Collection[str], deciding: Collection[str]) -> dict[str, str | None]:
-    """What to read in place of each cell of another shape; `None` is an unlabelled post."""
-    # Beside `+`, a minus is a label.
-    changes: dict[str, str | None] = {
-        cell: None for cell in cells if _NO_VALUE.fullmatch(cell) and "+" not in deciding
-    }
-    filled = [cell for cell in deciding if cell.strip() and cell not in changes]
+    """What to read in place of each cell of another shape."""
+    changes = {}
+    filled = [cell for cell in deciding if cell.strip() and not is_no_value(cell)]
     are_vectors = bool(filled) and all(re.match(VECTOR, cell) for cell in filled)
     if are_vectors:
         if len({len(re.findall(_SCORE, cell)) for cell in filled}) > 1:
@@ -41,6 +38,11 @@ def plain_cells(cells: Collection[str], deciding: Collection[str]) -> dict[str, 
         elif _STRUCTURE.search(cell):
             changes[cell] = cell_of(_names_of_cell(cell))
     return changes
+
+
+def is_no_value(label: str) -> bool:
+    """Whether a label is `N/A`, `-`, `?` or the like."""
+    return bool(_NO_VALUE.fullmatch(label))
 
 
 def names_in(value: Any) -> list[str]:
@@ -65,7 +67,7 @@ def _names_of_cell(cell: str) -> list[str]:
     raise KgtopicError(
         f"The label {shown!r} is a structure, such as a span, and no topic. Labels are names, "
         "lists of names, 0/1 vectors or maps from name to score. If they lie inside it, give "
-        "their path, as in --column label=meta.topic."
+        "their path, as in --column label=meta.topic. With --column label= none are read."
     )
 
 

@@ -5,14 +5,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from kgtopic.posts.cells import BLANK, listed_items
-from kgtopic.posts.label_shapes import plain_cells
+from kgtopic.posts.label_shapes import is_no_value, plain_cells
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +20,6 @@ logger = logging.getLogger(__name__)
 # which could also be a topic's name.
 _EMPTY = ["#N/A", "<NA>"]
 _PERHAPS_EMPTY = {"NA", "NaN", "nan", "NULL", "null", "None"}
-# Stands for `N/A` and the like. It is white space, and never a post of no topic.
-_UNLABELLED = "\u2008"
 # doccano parts labels with `#`.
 _SEPARATOR = r"[;|\n]|(?<=\w)#(?=[^\W\d])|(?<=\d)#(?=\d)"
 _TIMES_COMMONER = 5
@@ -47,12 +45,15 @@ def parse_labels(
     cells = cells.replace(_EMPTY, "").fill_null("")
     training = cells if is_training is None else cells.filter(is_training)
     changes = plain_cells(cells.unique().to_list(), training.unique().to_list())
-    cells = cells.replace(changes).fill_null(_UNLABELLED) if changes else cells
+    cells = cells.replace(changes) if changes else cells
     counts = Counter(cells.to_list())
     deciding = counts if is_training is None else Counter(cells.filter(is_training).to_list())
     for cell in sorted(_PERHAPS_EMPTY & counts.keys()):
         logger.warning("Read %r as a label. If it means no label, empty those cells.", cell)
     labels = _labels_in(counts, separator) | _labels_in(deciding, separator)
+    # Beside `+`, a minus is a label.
+    unknown = set() if "+" in deciding else {c for c in labels if any(map(is_no_value, labels[c]))}
+    labels |= {cell: list(filterfalse(is_no_value, labels[cell])) for cell in unknown}
     usual = _usual_spellings(labels, counts) | _usual_spellings(labels, deciding)
     final = {
         cell: list(dict.fromkeys(usual[label_key(label)] for label in items))
@@ -65,14 +66,14 @@ def parse_labels(
         logger.info("Read %r as several labels; --label-separator changes that.", several)
     empty = [cell for cell, items in final.items() if not items and cell not in lists]
     no_topic = [cell for cell in empty if several and (cell == BLANK or lists.isdisjoint(deciding))]
-    no_topic = [cell for cell in no_topic if cell != _UNLABELLED]
+    no_topic = [cell for cell in no_topic if cell not in unknown]
     if no_topic:
         logger.info(
             "Some posts have several labels, so the %s with none count as posts of no topic. "
             "If they are only unlabelled, take them out.",
             f"{sum(counts[cell] for cell in no_topic):,}",
         )
-    unlabelled = set(empty) - set(no_topic)
+    unlabelled = set(empty) - set(no_topic) | {cell for cell in unknown if not final[cell]}
     values = [None if cell in unlabelled else items for cell, items in final.items()]
     rows = cells.replace_strict(list(final), range(len(final)), return_dtype=pl.Int64)
     return pl.Series("labels", values, pl.List(pl.String)).gather(rows.cast(pl.Int64))

@@ -18,7 +18,7 @@ from kgtopic.posts import headers, tables
 from kgtopic.posts.batches import BATCH_CHARACTERS, BATCH_POSTS
 from kgtopic.posts.files import LONGEST_LINE, encoding_of, line_chunks, undecodable
 from kgtopic.posts.formats import format_of, line_batches, table_batches
-from kgtopic.posts.json_values import values_on_lines
+from kgtopic.posts.json_values import VALUE_ON_A_LINE, values_on_lines
 from kgtopic.posts.records import Records
 from kgtopic.posts.request import Request
 
@@ -55,10 +55,10 @@ def live_batches(pipe: Pipe, request: Request) -> Iterator[pl.DataFrame] | None:
     try:
         encoding = encoding_of(pipe.opening, request.encoding)
         opening = codecs.getincrementaldecoder(encoding)().decode(pipe.opening)
-    except UnicodeDecodeError:
+    except UnicodeError:
         return None
     format_ = request.format or format_of(opening, "", request.chosen)
-    is_document = format_ == "json" and not re.match(r"\s*\{.*\}\s*$", opening, re.MULTILINE)
+    is_document = format_ == "json" and not VALUE_ON_A_LINE.match(opening.lstrip())
     if is_document or not opening.strip() or re.search(r"[\x00-\x08]", opening[:1000]):
         return None
     lines = _lines(pipe, encoding)

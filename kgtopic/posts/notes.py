@@ -34,7 +34,9 @@ class Notes:
     def log(self) -> None:
         """Warn of each fault."""
         for (name, reason), count in self.counts.items():
-            lines = listed(self._lines[name, reason]) + (", ..." if count > LINES_SHOWN else "")
+            lines = listed(dict.fromkeys(self._lines[name, reason])) + (
+                ", ..." if count > LINES_SHOWN else ""
+            )
             rows = f"{count:,} rows (lines {lines})" if count > 1 else f"1 row (line {lines})"
             logger.warning("%s: %s: %s.", name, rows, reason)
 

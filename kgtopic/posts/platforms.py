@@ -1,4 +1,4 @@
-"""Exports of Twitter, Mastodon and Bluesky, as records with a post's fields."""
+"""Exports of Twitter, Mastodon, Bluesky and Reddit, as records with a post's fields."""
 
 import html
 import re
@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kgtopic.posts.cells import without_markup
 from kgtopic.posts.conventions import IS_TWEET
 
 Record = dict[str, Any]
@@ -22,7 +23,15 @@ def platform_posts(value: Record) -> list[Record] | None:
     for platform in (_of_bluesky, _of_twitter, _of_mastodon):
         if (posts := platform(value)) is not None:
             return posts
-    return None
+    # In a Reddit thread, this stands for the comments that were not fetched.
+    return [] if value.get("kind") == "more" and "data" in value else None
+
+
+def replies_in(value: Record) -> Any:
+    """The replies that a thread of Bluesky or Reddit keeps inside a post."""
+    replies = value.get("replies")
+    is_thread = isinstance(replies, dict | list) and value.keys() & {"post", "subreddit"}
+    return replies if is_thread else None
 
 
 def _of_bluesky(value: Record) -> list[Record] | None:
@@ -198,14 +207,16 @@ def _tweet_v2(tweet: Record, includes: dict[tuple[str, Any], Record]) -> Record:
 def _mastodon_status(status: Record) -> Record:
     original = status.get("reblog") or status
     account, card = status["account"], original.get("card") or {}
-    text = "\n".join(filter(None, [original.get("spoiler_text"), _plain(original["content"])]))
+    text = "\n".join(
+        filter(None, [original.get("spoiler_text"), without_markup(original["content"])])
+    )
     return {
         "id": status.get("id"),
         "text": _with_tags(text, [tag["name"] for tag in original.get("tags") or []]),
         "date": status.get("created_at"),
         "author": account.get("acct") or account.get("username"),
         "author_name": account.get("display_name"),
-        "author_bio": _plain(account.get("note")),
+        "author_bio": without_markup(account.get("note")),
         "followers": account.get("followers_count"),
         "link_url": card.get("url"),
         "link_title": card.get("title"),
@@ -232,7 +243,7 @@ def _bluesky_post(uri: str | None, record: Record, author: Record) -> Record:
     return {
         "id": uri,
         "text": _with_tags(text, record.get("tags") or []),
-        "date": record.get("createdAt"),
+        "date": record.get("createdAt") or record.get("created_at"),
         "author": author.get("handle") or author.get("did"),
         "author_name": author.get("displayName"),
         "author_bio": author.get("description"),
@@ -272,13 +283,6 @@ def _with_tags(text: str, tags: list[str]) -> str:
     """Add the hashtags that a platform keeps beside the text."""
     written = set(re.findall(r"#(\w+)", text.casefold()))
     return text + "".join(f" #{tag}" for tag in tags if tag.casefold() not in written)
-
-
-def _plain(markup: str | None) -> str:
-    with_breaks = re.sub(
-        r"<br\s*/?>|</(?:p|li|h\d|blockquote|pre|div)>|(?<!>)<[uo]l>", "\n", markup or ""
-    )
-    return html.unescape(re.sub(r"<[^<>]*>", "", with_breaks)).strip()
 
 
 def _get(value: Any, *keys: str) -> Any:

@@ -1,8 +1,10 @@
 """Turning JSON values into posts: platform objects, plain records, and what wraps them."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -14,14 +16,14 @@ from kgtopic.posts.cells import cell_of, column_of
 from kgtopic.posts.fields import WRITTEN_DATE, header_score, match_columns, plain, position_in
 from kgtopic.posts.json_values import Broken, embedded
 from kgtopic.posts.label_shapes import names_in
-from kgtopic.posts.platforms import LongTweets, Record, is_moderation, platform_posts
+from kgtopic.posts.platforms import LongTweets, Record, is_moderation, platform_posts, replies_in
 from kgtopic.posts.request import Request
 
 # What a user may have added to a platform's object.
 _ADDED_FIELDS = ("labels", "links")
 _WRAPPERS = (
     "data source payload record records messages posts tweet tweets statuses feed items results "
-    "rows hits children chats doc node"
+    "rows hits children chats doc node thread"
 ).split()
 _MAX_LAYOUTS, _PATHS_SHOWN = 256, 5
 
@@ -32,6 +34,7 @@ class Records:
     def __init__(self, request: Request, name: str, long_tweets: Sequence[Any] = ()) -> None:
         self._request, self._chosen, self._name = request, request.chosen, name
         self._paths = [path for path in request.chosen.values() if "." in path]
+        self._text_path = self._chosen.get("text", "").split(".")[:-1]
         self._long_tweets = LongTweets(long_tweets)
         self._layouts: dict[tuple[str, ...], dict[str, str]] = {}
         self._keys_seen = request.header
@@ -77,7 +80,10 @@ class Records:
     def _posts(self, value: Any) -> Iterator[Record]:
         if isinstance(value, dict):
             try:
-                yield from self._in_object(value)
+                for each in _each_along(value, self._text_path) if self._text_path else [value]:
+                    yield from self._in_object(each)
+                if "replies" in value:
+                    yield from self._posts(replies_in(value))
             except (AttributeError, KeyError, TypeError, IndexError):
                 yield {"problem": "not laid out as its platform lays out a post"}
         elif isinstance(value, list):
@@ -92,9 +98,7 @@ class Records:
     def _in_object(self, value: Record) -> Iterator[Record]:
         record = self._flattened(value)
         keys = self._keys_of(record)
-        own = {field: record[key] for field, key in keys.items()}
-        if "annotations" in value and "labels" not in self._chosen:
-            own |= _annotated(value["annotations"])
+        own = self._fields_of(record, keys)
         posts = None if "text" in self._chosen else platform_posts(value)
         if posts is not None:
             yield from self._of_platform(posts, own)
@@ -119,6 +123,24 @@ class Records:
             problem = text is not None and f"{keys['text']!r} is a list or an object, and no text"
             yield own | {"text": None, "problem": problem or None}
 
+    def _fields_of(self, record: Record, keys: dict[str, str]) -> Record:
+        own = {field: record[key] for field, key in keys.items()}
+        for field, value in own.items():
+            if isinstance(value, dict) and field not in _MAY_BE_NESTED:
+                own[field] = _inside(value, field)
+        labels, scores = own.get("labels"), record.get("scores")
+        if isinstance(labels, list) and isinstance(scores, list) and len(labels) == len(scores):
+            own["labels"] = dict(zip(labels, scores, strict=True))
+        if "annotations" in record and "labels" not in self._chosen:
+            answers = _answers(record["annotations"])
+            if len(answers) > 1 and "labels" in self._request.fields:
+                options = (f"--column {shlex.quote(f'label={name}')}" for name in answers)
+                raise KgtopicError(
+                    f"{self._name} has answers to several questions. Choose one: {listed(options)}."
+                )
+            own["labels"] = next(iter(answers.values()), own.get("labels"))
+        return own
+
     def _of_platform(self, posts: list[Record], own: Record) -> Iterator[Record]:
         added = {f: own[f] for f in own if f in _ADDED_FIELDS or f in self._chosen}
         if is_moderation(added.get("labels"), posts):
@@ -139,6 +161,8 @@ class Records:
         if isinstance(meta := value.get("meta") or value.get("metadata"), dict):
             beside = {key: item for key, item in meta.items() if plain(key) in _IN_META}
             value = beside | value
+        if "annotations" in value and "labels" in self._chosen:
+            value = value | _answers(value["annotations"])
         for path in self._paths:
             steps, item = [], value
             for key in path.split("."):
@@ -174,6 +198,7 @@ class Records:
 
 
 _KINDS: dict[type, str] = {list: " (a list)", dict: " (an object)"}
+_MAY_BE_NESTED = {"text", "labels", "links", "media"}
 _IN_META = ("id", "date", "createdat", "author")
 
 
@@ -203,21 +228,39 @@ def _joined(text: Any) -> Any:
     return text
 
 
-def _annotated(annotations: Any) -> Record:
-    """The choices that most of a Label Studio task's annotations made."""
+def _each_along(value: Any, path: Sequence[str]) -> list[Any]:
+    """A record, once for each item of the lists that a path runs through."""
+    if isinstance(value, list) and not (path and path[0].isdecimal()):
+        return [each for item in value for each in _each_along(item, path)] or [value]
+    if isinstance(value, dict) and path and path[0] in value:
+        return [value | {path[0]: each} for each in _each_along(value[path[0]], path[1:])]
+    return [value]
+
+
+def _inside(value: Any, field: str) -> Any:
+    """What an object holds of a field: its only value, or the one with the field's name."""
+    while isinstance(value, dict):
+        value = value.get(next(iter(value)) if len(value) == 1 else _key_of(field, tuple(value)))
+    return value
+
+
+@lru_cache(_MAX_LAYOUTS)
+def _key_of(field: str, keys: tuple[str, ...]) -> str | None:
+    with suppress(KgtopicError, KeyError):
+        return keys[match_columns(keys, [field], {}, "")[field]]
+    return None
+
+
+def _answers(annotations: Any) -> Record:
+    """For each question of a Label Studio task, the choices that most of its annotations made."""
     if not isinstance(annotations, list) or not all("result" in each for each in annotations):
         return {}
-    votes = Counter(
-        tuple(
-            name
-            for result in annotation["result"]
-            if result.get("type") in ("choices", "taxonomy")
-            for name in names_in(result["value"])
-        )
-        for annotation in annotations
-        if not annotation.get("was_cancelled")
-    )
-    return {"labels": list(votes.most_common(1)[0][0]) or None if votes else None}
+    votes: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for annotation in annotations:
+        for result in [] if annotation.get("was_cancelled") else annotation["result"]:
+            if result.get("type") in ("choices", "taxonomy"):
+                votes[result.get("from_name", "label")][tuple(names_in(result["value"]))] += 1
+    return {name: list(counts.most_common(1)[0][0]) or None for name, counts in votes.items()}
 
 
 def _wrapped(value: Record, text: Any, has_fields: bool) -> Any:
@@ -228,8 +271,8 @@ def _wrapped(value: Record, text: Any, has_fields: bool) -> Any:
         if plain(key) in _WRAPPERS and isinstance(inner := embedded(item), list | dict):
             return inner
     lists = [item for item in value.values() if isinstance(item, list) and item]
-    if not has_fields and len(lists) == 1 and isinstance(lists[0][0], dict):
-        return lists[0]
+    if not has_fields and lists and all(isinstance(items[0], dict) for items in lists):
+        return lists
     if value and all(isinstance(item, dict) for item in value.values()):
         return [{"item_id": key} | item for key, item in value.items()]
     return None
@@ -241,7 +284,7 @@ def _texts_in(value: Any, path: str = "") -> Iterable[tuple[str, str]]:
     if isinstance(value, str):
         return [(path, value)] if any(map(str.isalpha, value)) else []
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        return _texts_in(value[0], f"{path}.0")
+        return _texts_in(value[0], path)
     items = value.items() if isinstance(value, dict) else ()
     return [pair for key, item in items for pair in _texts_in(item, f"{path}.{key}".lstrip("."))]
 

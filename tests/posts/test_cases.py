@@ -107,7 +107,13 @@ SHAPES = {
         }
     ],
     "flags": [{"id": 7, "text": TEXT, "Rain": 1, "War": 0}],
-    "dummies": f"id,text,Rain,Country,batch\n7,{TEXT},True,FALSE,first\n",
+    "dummies": f"id,text,Rain,Country\n7,{TEXT},True,FALSE\n",
+    "ranked": [{"id": 7, "text": TEXT, "labels": ["Rain", "War"], "scores": [0.9, 0.1]}],
+    "mongo": [{"id": {"$numberLong": "7"}, "text": TEXT, "label": "Rain"}],
+    "caption": [{"data": {"id": 7, "caption": {"text": TEXT}}, "label": "Rain"}],
+    "a field's name": f"id,text,unclear,Rain,media,War\n7,{TEXT},False,1,0,0\n",
+    "html": f"id,content,label\n7,<p>{TEXT}</p>,Rain;N/A\n",
+    "events": f':)\nevent: update\ndata: {{"id": 7, "text": "{TEXT}", "label": "Rain"}}\n\n',
     "numpy": f"id,text,label,label_name\n7,{TEXT},[0 1 0],['Rain']\n",
     "prefixed": f"id,text,label\n7,{TEXT},__label__Rain\n",
     "formula": f'id,text,label\n"=""7""",{TEXT},Rain\n',
@@ -120,7 +126,7 @@ def test_other_files_of_the_same_kinds(name):
     if isinstance(SHAPES[name], list) and name != "search":
         pl.DataFrame(SHAPES[name]).write_parquet("posts.parquet")
         sources += ["posts.parquet", pd.DataFrame(SHAPES[name])] * (
-            name not in ("queue", "prodigy")
+            name not in ("queue", "prodigy", "ranked", "mongo")
         )
     for source in sources:
         assert read_posts(source)[["id", "text", "labels"]].values.tolist() == [
@@ -136,6 +142,9 @@ def test_other_files_of_the_same_kinds(name):
         [{"content": {"rendered": TEXT}, "id": 1}],
         f"kind,what it says\nnote,{TEXT}\n",
         f"{TEXT}\nAnd more rain, they say\n",
+        f"tweet,{TEXT}\nnews,Rain\ntweet,And then came more rain\n",
+        f"a\t{TEXT}\nb\tRain\t\na\tMore rain\n",
+        f"__label__Rain,{TEXT}\n__label__War,Guns\n",
         f"2020-01-01;{TEXT}\n2020-01-02;Rain\n",
     ],
 )
@@ -176,8 +185,42 @@ def test_one_slip_in_a_topics_column_loses_no_topic():
     assert read_posts(saved("p.csv", rows))["labels"].tolist() == [["Art"], ["Zoo"], ["Law"]]
 
 
+def test_lists_and_threads_give_each_of_their_posts():
+    items = [{"object": {"says": says}} for says in (TEXT, "And rain")]
+    reply = {"kind": "t1", "data": {"subreddit": "a", "body": "And rain", "replies": ""}}
+    replies = {"data": {"children": [reply, {"kind": "more", "data": {"children": ["c1"]}}]}}
+    for posts in (
+        by_advice(saved("outbox", [{"id": "all", "activities": items}])),
+        read_posts(saved("thread", [{"subreddit": "a", "body": TEXT, "replies": replies}])),
+        read_posts(saved("context", [{"before": [{"text": TEXT}], "on": [{"text": "And rain"}]}])),
+        read_posts(saved("r.tsv", f'"text"\t"n"\n"1"\t"{TEXT}"\t5\n"2"\t"And rain"\t6\n')),
+    ):
+        assert posts["text"].tolist() == [TEXT, "And rain"]
+
+
+def test_one_of_several_questions_must_be_chosen():
+    result = [
+        {"type": "choices", "from_name": name, "value": {"choices": [choice]}}
+        for name, choice in (("about", "Rain"), ("mood", "Sad"))
+    ]
+    tasks = saved("tasks", [{"data": {"text": TEXT}, "annotations": [{"result": result}]}])
+    assert by_advice(tasks)["labels"].tolist() == [["Rain"]]
+
+
+def test_cells_that_look_like_something_else():
+    posts = read_posts(saved("p.csv", "text,labels,date\na,[ 8 20],202103041200\nb,['?'],\n"))
+    assert posts["labels"].tolist() == [["8", "20"], None]
+    assert str(posts["date"][0]) == "2021-03-04 12:00:00"
+    toots = "id,text\n105500000000000000,https://t.co/a\n105500000000000001,https://a.example\n"
+    assert "date" not in read_posts(saved("p.csv", toots))
+    with pytest.raises(KgtopicError, match="encoding given"):
+        read_posts("p.csv", encoding="utf-16")
+
+
 def test_flags_are_no_topics_and_repeated_ids_are_counted(caplog):
-    posts = read_posts(saved("p.csv", "id,text,is_retweet,verified\n1,a,0,1\n1,b,1,0\n"))
+    posts = read_posts(
+        saved("p.csv", "id,text,is_retweet,verified,isAd,hasLink\n1,a,0,1,0,1\n1,b,1,0,1,0\n")
+    )
     assert "labels" not in posts
     assert "1 row" in caplog.text
     assert "id of an earlier post" in caplog.text

@@ -14,6 +14,7 @@ from kgtopic.metrics import macro_f1
 from kgtopic.targets import Targets
 
 FOLDS = 3
+NEARLY_ALL = 0.9
 # A topic of few posts has weak logits, and is given too seldom. At 1, it counts as if it had its
 # smoothed size; 1.5 gave the best macro-F1 on later news and tweets.
 SMALL_TOPIC_LIFT = 1.5
@@ -165,6 +166,11 @@ def chosen(scores: np.ndarray, is_exclusive: bool, threshold: float) -> np.ndarr
     return scores >= threshold
 
 
-def sureness(scores: np.ndarray, is_exclusive: bool) -> np.ndarray:
-    """For each post, the model's own chance that its labels are right."""
-    return scores.max(axis=1) if is_exclusive else np.maximum(scores, 1 - scores).prod(axis=1)
+def sureness(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each post, the model's own chance of being right. `truth` is of posts like these.
+
+    Where nearly every post has a topic, that is the best score: low ones show doubt, not absence.
+    """
+    if truth.any(axis=1).mean() > NEARLY_ALL:
+        return scores.max(axis=1)
+    return np.maximum(scores, 1 - scores).prod(axis=1)

@@ -16,7 +16,7 @@ _HEADINGS = {
     "demo": "set up",
     "dumps": "set up",
     "models": "models",
-    "studies": "studies",
+    "studies": "scores and studies",
     "features": "the graph",
     "roots": "the graph",
     "sparql": "the graph",

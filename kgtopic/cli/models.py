@@ -176,9 +176,10 @@ def sample(arguments: Namespace) -> None:
         # Without the mark, Excel would not read the file as UTF-8.
         file.write((codecs.BOM_UTF8 if arguments.output else b"") + csv_bytes(sheet))
     logger.info(
-        "Label these %s posts with: %s; a new topic; or none.",
+        "Label these %s posts with: %s; a new topic; or none.%s",
         f"{len(sheet):,}",
-        listed(model.topics, 50),
+        listed((repr(topic) if "," in topic else topic for topic in model.topics), 50),
+        "" if model.is_exclusive else " Part several labels with `;`.",
     )
 
 

@@ -15,7 +15,7 @@ from kgtopic.features.counts import Counts
 from kgtopic.features.encoders.encoder import Encoder
 from kgtopic.linking.linker import Linker
 from kgtopic.linking.links import Links
-from kgtopic.linking.scorer import Scorer
+from kgtopic.linking.scorer import Scorer, fitted_scorer
 from kgtopic.linking.tag_splitting import Words, split_tags
 from kgtopic.parallel import in_threads
 from kgtopic.posts.batches import batches_of
@@ -25,8 +25,6 @@ from kgtopic.text.tokens import Tokens, tokenise
 
 Value = TypeVar("Value")
 
-# A classifier gains from doubtful links, which a reader would not want.
-LIKELY = 0.05
 # Tokens take 30 bytes for each character. Past this many batches, they are not kept.
 _MAX_BATCHES_KEPT = 16
 
@@ -68,7 +66,7 @@ class View(ABC):
 class Inputs:
     """Posts in a language, seen through a snapshot or without one.
 
-    `threshold` is the least score of a link.
+    `threshold` is the least score of a link; by default, the scorer's for models.
     """
 
     def __init__(
@@ -79,14 +77,14 @@ class Inputs:
         language: Language,
         encoder: Encoder | None = None,
         scorer: Scorer | None = None,
-        threshold: float = LIKELY,
+        threshold: float | None = None,
     ) -> None:
         self.posts = posts
         self.snapshot = snapshot
         self.language = language
         self.encoder = encoder
-        self._scorer = scorer
-        self._threshold = threshold
+        self._scorer = scorer or fitted_scorer()
+        self._threshold = self._scorer.model_threshold if threshold is None else threshold
         self._known: dict[object, Any] = {}
         self._shared_vectors: dict[object, Any] = {}
 

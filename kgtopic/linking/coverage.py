@@ -27,5 +27,5 @@ def coverage_note(snapshot: Snapshot | None, names: int, unlinked: int) -> str |
         return None
     return (
         f"Snapshot {snapshot.name} ({snapshot.date}) links only {1 - unlinked / names:.0%} of the "
-        "posts' capitalised words. It may be too old, too small, or of another language."
+        "posts' capitalised words. It may be too old or too small for them."
     )

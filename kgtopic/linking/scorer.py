@@ -48,6 +48,8 @@ class Scorer:
     anchor_weight: float = ANCHOR_WEIGHT
     # Whether posts in another language than the snapshot's are told apart.
     by_language: bool = False
+    # A model uses links from this score on: it gains from doubtful ones, unlike a reader.
+    model_threshold: float = 0.05
 
     def logits(self, evidence: Evidence) -> np.ndarray:
         """The log-odds of each candidate of each form, before coherence."""
@@ -74,6 +76,7 @@ def fitted_scorer(version: int = WEIGHTS_VERSION) -> Scorer:
         coherence=np.array(weights["coherence"]),
         anchor_weight=ANCHOR_WEIGHT if version == 1 else 0,
         by_language=version > 1,
+        model_threshold=0.05 if version == 1 else 0.02,
     )
 
 

@@ -54,8 +54,7 @@ def described_model(model: Pipeline) -> dict[str, str]:
         model.hidden_hashtags
         and "Their labels came from hashtags, which were hidden from the model.",
         about.get("codebook") and "The model made its own labels from descriptions of the topics.",
-        about.get("updates")
-        and f"Updates added {counted(sum(about['updates']), 'labelled post')}.",
+        about.get("updates") and f"Of those, {sum(about['updates']):,} came in later updates.",
         snapshot and f"Names were linked to the snapshot {facts['snapshot']}.",
         about["snapshot_postdates_training"] and "That snapshot is later than the training posts.",
         model.encoder and f"The sentence encoder was {encoder}.",

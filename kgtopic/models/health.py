@@ -48,7 +48,8 @@ class Health:
     def of(cls, model: Pipeline, inputs: Inputs, scores: np.ndarray) -> "Health":
         """Tally one batch."""
         is_usable = inputs.posts["usable"].to_numpy()
-        own = sureness(scores, model.is_exclusive)
+        usual = getattr(model.classifier, "validation", None)
+        own = sureness(scores, usual.truth) if usual else np.ones(len(scores))
         texts = inputs.posts.filter(is_usable & (own < DOUBTFUL))["text"].str.head(500)
         doubtful = pl.DataFrame([texts, draws(texts, seed=0)])
         languages = inputs.words.languages[is_usable].tolist()
@@ -75,7 +76,7 @@ class Health:
         usual, loss = getattr(model.classifier, "validation", None), None
         if usual and self.posts:
             scores = model.constrained(usual.scores_for(fast=fast).astype(float))
-            fall = sureness(scores, model.is_exclusive).mean() - self.sureness / self.posts
+            fall = sureness(scores, usual.truth).mean() - self.sureness / self.posts
             fall += sum(update.sureness_change for update in model.updates)
             loss = float(LOSS_PER_POINT * (fall + USUAL_GAIN))
         retrain = loss is not None and loss > ALARMING_LOSS and self.posts >= MIN_POSTS

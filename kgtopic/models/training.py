@@ -75,9 +75,7 @@ def train(
             table = reader.having("labels", table)
     distinct = without_repeats(table)
     if len(distinct) < len(table):
-        logger.info(
-            "Left out %s posts that repeat an earlier one.", f"{len(table) - len(distinct):,}"
-        )
+        logger.info("Left out %s.", counted(len(table) - len(distinct), "repeated post"))
     languages = Languages.of(distinct["text"])
     snapshot = _snapshot_for(learner, dump, table, languages.main) if graph else None
     if languages.main is not ENGLISH:

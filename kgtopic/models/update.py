@@ -110,7 +110,7 @@ class Update:
         cost = min(COSTS, key=held_out_loss) if targets.matrix.any(axis=0).sum() > 1 else COSTS[1]
         trust, slopes = fit(np.arange(size), cost)
         after = linear.probabilities(trust * old + rows @ slopes, is_exclusive)
-        change = (sureness(after, is_exclusive) - sureness(scores, is_exclusive))[size:].mean()
+        change = (sureness(after, targets.matrix) - sureness(scores, targets.matrix))[size:].mean()
         return replace(unfitted, coefficients=slopes, trust=trust, sureness_change=float(change))
 
     def __call__(self, inputs: Inputs, scores: np.ndarray, is_exclusive: bool) -> np.ndarray:

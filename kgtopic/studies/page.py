@@ -83,7 +83,8 @@ def write_report(outcome: Outcome, output: str | os.PathLike[str]) -> Path:
     'report.html'
     """
     folder, kind = report_folder(output, outcome.kind), _PAGES[outcome.kind]
-    stale = set(_earlier_files(folder)) - set(kind.files)
+    tables = {f"{name}.csv": table for name, table in outcome.tables.items() if table.width}
+    stale = set(_earlier_files(folder)) - {"report.html", *tables}
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
@@ -97,8 +98,8 @@ def write_report(outcome: Outcome, output: str | os.PathLike[str]) -> Path:
     )
     with whole_file(folder / "report.html") as file:
         file.write(page.encode())
-    for name, table in outcome.tables.items():
-        write_csv(table, folder / f"{name}.csv", decimals=6)
+    for name, table in tables.items():
+        write_csv(table, folder / name, decimals=6)
     for name in stale:
         (folder / name).unlink(missing_ok=True)
     return folder / "report.html"

@@ -172,6 +172,19 @@ def test_the_alarm_sounds_for_a_new_topic_and_not_for_new_words_alone(demo, post
     assert "flu" in new["cluster"]["words"]
 
 
+def test_the_alarm_sounds_where_a_multi_label_model_finds_no_topic(demo, posts):
+    training = kgtopic.read_posts(posts).query("date < '2011'")
+    others = training.sample(frac=1, random_state=0)
+    pairs = [
+        {"text": f"{one.text} {other.text}", "labels": one.labels + other.labels}
+        for one, other in zip(training.itertuples(), others.itertuples(), strict=True)
+    ]
+    model = kgtopic.train(pairs[:140], graph=False, encoder=None)
+    unknown = [f"Flu fills {a}{b}zz wards" for a in "bcdfghjklm" for b in "aeiouyrs"]
+    assert model.predict(pairs[140:]).attrs["drift"]["retrain"] is False
+    assert model.predict(unknown).attrs["drift"]["retrain"] is True
+
+
 def test_examples_of_a_new_topic_alone_do_not_make_it_take_the_old_ones(unsure):
     ill = [
         {"text": f"{text[:20]} flu virus", "label": "Health"}

@@ -36,6 +36,7 @@ def trained(posts, own_home):
 def test_a_stored_model_scores_as_it_did_and_can_be_saved_again(own_home, path):
     need("encoder" in path.name and why_no_encoder())
     shutil.copytree(STORED / "1", own_home)
+    shutil.copytree(path.parent, own_home, dirs_exist_ok=True)
     expected = pd.read_csv(path.with_suffix(".csv"), dtype={"id": str, "label": str})
     kgtopic.load_model(path).save("again")
     for model in map(kgtopic.load_model, (path, "again")):

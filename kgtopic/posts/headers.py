@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from statistics import mode
 
@@ -74,11 +74,12 @@ def split_header(
 def no_text_column(where: str, header: Sequence[str], sample: Sample) -> KgtopicError:
     """The error for a table whose text cannot be found."""
     names = listed((repr(name[:40]) for name in header if name), 30)
-    at = _longest(sample, len(header))
-    advice = " Name it with --column text=NAME."
-    if cells := values_at(sample, at):
+    unnamed = [at for at, name in enumerate(header) if plain(name) not in KNOWN_NAMES]
+    advice = " Add one, or name it with --column text=NAME."
+    if (at := _longest(sample, unnamed)) is not None:
+        cell = values_at(sample, at)[0][:40]
         option = shlex.quote(f"text={header[at] or f'#{at + 1}'}")
-        advice = f" If it is the one with {cells[0][:40]!r}, give --column {option}."
+        advice = f" If it is the one with {cell!r}, give --column {option}."
     return KgtopicError(f"{where} has no column with the posts' text. Found: {names}.{advice}")
 
 
@@ -131,7 +132,7 @@ def _no_header(where: str, rows: Sample) -> KgtopicError:
             "a post and nothing else, give --format lines."
         )
     columns = [values_at(rows, at) or [""] for at in range(width)]
-    guesses = {"text": _longest(rows, width)}
+    guesses = {"text": _longest(rows, range(width)) or 0}
     for field, pattern in (("id", r"\W?\d{12,}\W?$"), ("date", r"\d{1,4}[-/.]\d\d?[-/.]\d")):
         if fitting := [at for at, cells in enumerate(columns) if re.match(pattern, cells[0])]:
             guesses.setdefault(field, fitting[0])
@@ -148,11 +149,11 @@ def _no_header(where: str, rows: Sample) -> KgtopicError:
     )
 
 
-def _longest(sample: Sample, width: int) -> int:
-    """The column with the most letters and spaces, among those that hold no structure."""
+def _longest(sample: Sample, columns: Iterable[int]) -> int | None:
+    """The column with the most letters and spaces, of those with words and no structure."""
 
     def size(at: int) -> int:
         texts = (cell for cell in values_at(sample, at) if not cell.startswith(("{", "[", "http")))
         return sum(len(re.findall(r"[^\W\d]", cell)) + 5 * cell.count(" ") for cell in texts)
 
-    return max(range(width), key=size, default=0)
+    return max(filter(size, columns), key=size, default=None)

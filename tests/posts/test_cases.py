@@ -152,6 +152,11 @@ def test_the_advice_of_an_error_leads_to_the_text(content):
     assert by_advice(saved("posts.csv", content))["text"][0] == TEXT
 
 
+def test_another_field_or_a_number_is_never_advised_as_the_text():
+    with pytest.raises(KgtopicError, match=r"Add one, or name it with --column text=NAME\.$"):
+        read_posts(saved("posts.csv", "id,likes,label\na1,12,Law and crime\na2,7,War\n"))
+
+
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [

@@ -1,6 +1,5 @@
 """The first pass of a load: stream the facts, and keep as integers only what features need."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -12,6 +11,7 @@ from kgtopic.snapshot.builder.forms import name_rows
 from kgtopic.snapshot.builder.link_counts import LinkCounter, Tally
 from kgtopic.snapshot.builder.name_table import NameTable
 from kgtopic.snapshot.builder.page_table import PageTable
+from kgtopic.snapshot.builder.pair_spool import PairSpool
 from kgtopic.snapshot.names import Origin
 from kgtopic.snapshot.tables import StringsWriter
 from kgtopic.sources.facts import LONGEST_DESCRIPTION, FactBatch, is_bookkeeping
@@ -32,30 +32,23 @@ class _Numbered:
 
 
 class Facts:
-    """What a dump says. `pairs` maps a role to pieces of packed (page, value) pairs.
+    """What a dump says. Its pairs of ids and its descriptions each wait in a file."""
 
-    The descriptions wait in `spool`, a file.
-    """
-
-    def __init__(self, reader: DumpReader, spool: IO[bytes]) -> None:
+    def __init__(self, reader: DumpReader, pair_file: IO[bytes], text_file: IO[bytes]) -> None:
         self.language = language_named(reader.edition.language)
         self.pages = PageTable()
         self.classes = Interner()
         self.predicates = Interner()
-        self.pairs: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.pairs = PairSpool(pair_file)
         self.names = NameTable()
         self.hierarchy: set[tuple[str, str]] = set()
-        self.descriptions = StringsWriter(block_size=32, blocks=spool)
+        self.descriptions = StringsWriter(block_size=32, blocks=text_file)
         self.page_links = LinkCounter()
         # Most links show the title of their page, and are counted without their text.
         self.linked_by_title = Tally()
         self.anchor_count = 0
         for numbered in reader.facts(self._numbered):
             self._keep(numbered)
-
-    def take(self, role: str) -> list[np.ndarray]:
-        """Hand over the pieces of a role, so that their memory can go as they are used."""
-        return self.pairs.pop(role, [])
 
     def _keep(self, numbered: _Numbered) -> None:
         if numbered.batch.opens_file:
@@ -66,9 +59,9 @@ class Facts:
             if role == "page_links":
                 self.page_links.add(pairs)
             else:
-                self.pairs[role].append(pairs)
+                self.pairs.add(role, pairs)
         for role, (pages, texts) in numbered.descriptions.items():
-            self.pairs[role].append(pack(pages, self.descriptions.extend(texts)))
+            self.pairs.add(role, pack(pages, self.descriptions.extend(texts)))
         for rows in numbered.names:
             self.names.add(rows)
         self.linked_by_title.add(numbered.linked_by_title)

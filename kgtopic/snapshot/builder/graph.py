@@ -44,13 +44,13 @@ def classify_pages(facts: Facts, edition: Edition) -> Pages:
     is_category = titles.str.starts_with(edition.category_prefix).to_numpy()
     is_article = ~is_category & ~titles.str.contains(r"__\d+$|^$").to_numpy()
     is_described = np.zeros(count, bool)
-    for pairs in facts.pairs["properties"]:
+    for pairs in facts.pairs.pieces("properties"):
         is_described[pairs >> 32] = True
 
     def by_title(pages: np.ndarray) -> np.ndarray:
         return pages[titles.gather(pages).arg_sort().to_numpy()]
 
-    sources, targets = unpack(np.concatenate([np.zeros(0, np.int64), *facts.take("redirects")]))
+    sources, targets = unpack(facts.pairs.whole("redirects"))
     sources, targets = sources[sources != targets], targets[sources != targets]
     redirects = distinct(sources)
     destination = np.arange(count, dtype=np.int32)
@@ -87,20 +87,23 @@ def classify_pages(facts: Facts, edition: Edition) -> Pages:
 
 def _with_category_prefix(edition: Edition, facts: Facts, titles: pl.Series) -> Edition:
     """Another language's word for `Category` is the one that most of its categories open with."""
-    pieces = [pairs[:1000] for role in ("categories", "broader") for pairs in facts.pairs[role]]
-    if edition.resource == RESOURCE or not pieces:
+    if edition.resource == RESOURCE:
+        return edition
+    roles = ("categories", "broader")
+    pieces = [pairs[:1000].copy() for role in roles for pairs in facts.pairs.pieces(role)]
+    if not pieces:
         return edition
     prefixes = titles.gather(unpack(np.concatenate(pieces))[1]).str.extract("^[^:]+:", 0)
     commonest = prefixes.drop_nulls().mode().min()
     return replace(edition, category_prefix=str(commonest or edition.category_prefix))
 
 
-def renumbered(pieces: list[np.ndarray], rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Map both halves of packed pairs, emptying `pieces`; return the sorted, distinct result."""
-    result = np.empty(sum(map(len, pieces)), np.int64)
+def renumbered(facts: Facts, role: str, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Map both halves of a role's packed pairs, and return the sorted, distinct result."""
+    result = np.empty(facts.pairs.count(role), np.int64)
     size = 0
-    while pieces:
-        row, value = unpack(pieces.pop())
+    for piece in facts.pairs.pieces(role):
+        row, value = unpack(piece)
         pairs = pack(rows[row], ids[value])
         pairs = pairs[pairs >= 0]
         result[size : size + len(pairs)] = pairs
@@ -112,8 +115,8 @@ def renumbered(pieces: list[np.ndarray], rows: np.ndarray, ids: np.ndarray) -> n
 def graph_arrays(facts: Facts, pages: Pages) -> Arrays:
     """The titles and categories, which take little memory to number."""
     titles = pages.titles
-    categories = renumbered(facts.take("categories"), pages.entity, pages.category)
-    broader = renumbered(facts.take("broader"), pages.category, pages.category)
+    categories = renumbered(facts, "categories", pages.entity, pages.category)
+    broader = renumbered(facts, "broader", pages.category, pages.category)
     category_titles = titles.gather(pages.categories).str.strip_prefix(
         pages.edition.category_prefix
     )
@@ -146,7 +149,7 @@ def _class_arrays(facts: Facts, pages: Pages) -> Arrays:
     classes = sorted(set().union(*implied.values()))
     number = {iri: position for position, iri in enumerate(classes)}
     numbers = np.array([number.get(iri, -1) for iri in stated])
-    entity, types = unpack(renumbered(facts.take("types"), pages.entity, numbers))
+    entity, types = unpack(renumbered(facts, "types", pages.entity, numbers))
 
     typed = pl.DataFrame({"entity": entity, "types": types}).group_by("entity").agg("types")
     lists = typed.group_by("types").agg("entity")
@@ -183,7 +186,7 @@ def _property_arrays(facts: Facts, pages: Pages) -> Arrays:
     predicates = facts.predicates.strings()
     wanted = _where(predicates, lambda iri: bool(iri) and not is_bookkeeping(iri))
     ordered = wanted[predicates.gather(wanted).arg_sort().to_numpy()]
-    pairs = renumbered(facts.take("properties"), pages.entity, _numbering(ordered, len(predicates)))
+    pairs = renumbered(facts, "properties", pages.entity, _numbering(ordered, len(predicates)))
     lists = IdLists.from_pairs(pairs, len(pages.entities))
     del pairs
     return {
@@ -197,10 +200,9 @@ def _description_positions(facts: Facts, pages: Pages) -> np.ndarray:
     """Where each entity's description is, counting from 1; a short abstract before a long one."""
     positions = np.zeros(len(pages.entities), np.int64)
     for role in ("long_descriptions", "descriptions"):
-        for pairs in reversed(facts.take(role)):
-            page, position = unpack(pairs[::-1])
-            entity = pages.entity[page]
-            positions[entity[entity >= 0]] = position[entity >= 0] + 1
+        page, position = unpack(facts.pairs.whole(role)[::-1])
+        entity = pages.entity[page]
+        positions[entity[entity >= 0]] = position[entity >= 0] + 1
     return narrowed(positions)
 
 

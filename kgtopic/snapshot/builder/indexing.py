@@ -39,7 +39,7 @@ _KIND_CLASSES = {
 
 def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
     """The arrays behind `NameIndex`."""
-    related = renumbered(facts.take("related"), pages.entity, pages.resolved)
+    related = renumbered(facts, "related", pages.entity, pages.resolved)
     redirect_counts = np.bincount(pages.resolved[pages.redirects], minlength=len(pages.entities))
     link_counts = _link_counts(facts, pages, related)
     standing = _more_than(link_counts + 3 * redirect_counts)
@@ -57,7 +57,7 @@ def index_arrays(facts: Facts, pages: Pages, graph: Arrays) -> Arrays:
     entities = entities.with_columns(kind=kind, casing=casing)
 
     every_page = np.arange(len(pages.titles), dtype=np.int32)
-    lists, meanings = unpack(renumbered(facts.take("disambiguations"), every_page, every_page))
+    lists, meanings = unpack(renumbered(facts, "disambiguations", every_page, every_page))
     disambiguations = forms.unqualified(named(lists)).with_columns(page=meanings)
     by_title = facts.linked_by_title.counts(len(pages.titles))
     linked = np.flatnonzero((by_title > 0) & (pages.resolved >= 0))
@@ -105,7 +105,7 @@ def _counted_anchors(facts: Facts, candidates: Arrays) -> int:
 def _link_counts(facts: Facts, pages: Pages, related: np.ndarray) -> np.ndarray:
     """Links into each entity from pages, directly or through redirects, and from properties."""
     by_page = facts.page_links.counts(len(pages.titles))
-    for pairs in facts.take("in_link_counts"):
+    for pairs in facts.pairs.pieces("in_link_counts"):
         np.maximum.at(by_page, *unpack(pairs))
     known = pages.resolved >= 0
     from_pages = np.bincount(pages.resolved[known], by_page[known], len(pages.entities))

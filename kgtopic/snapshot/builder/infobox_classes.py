@@ -17,7 +17,7 @@ def learned_classes(facts: Facts, pages: Pages, known: Snapshot) -> list[tuple[s
     """Each infobox with each class that most of its pages have, of those that have any there."""
     from scipy.sparse import csr_array  # Other loads have no need of SciPy.
 
-    page, infobox = unpack(np.concatenate([np.zeros(0, np.int64), *facts.pairs["types"]]))
+    page, infobox = unpack(facts.pairs.whole("types"))
     uses = pl.DataFrame({"title": pages.titles.gather(page), "infobox": infobox})
     sample = uses.sort("title").sample(fraction=1, shuffle=True, seed=0)
     sample = sample.group_by("infobox", maintain_order=True).head(MAX_PAGES)

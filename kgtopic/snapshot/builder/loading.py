@@ -4,11 +4,11 @@ import datetime
 import hashlib
 import logging
 import os
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import polars as pl
@@ -87,9 +87,10 @@ def classes_source(dump: str | Snapshot, source: Source) -> Snapshot:
 def compile_dump(reader: DumpReader, classes_from: Snapshot | None = None) -> tuple[Header, Arrays]:
     """The header, but for its name, date and source, and the arrays of a snapshot."""
     # Not the system's temporary folder, which may be in memory.
-    snapshot_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=snapshot_folder()) as spool:
-        return _compiled(Facts(reader, spool), reader, classes_from)
+    folder = snapshot_folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=folder) as pair_file, TemporaryFile(dir=folder) as text_file:
+        return _compiled(Facts(reader, pair_file, text_file), reader, classes_from)
 
 
 def _compiled(
@@ -97,7 +98,7 @@ def _compiled(
 ) -> tuple[Header, Arrays]:
     with progress.task("Indexing", 4) as advance, ThreadPoolExecutor(1) as background:
         pages = classify_pages(facts, reader.edition)
-        if not any((pages.entity[pairs >> 32] >= 0).any() for pairs in facts.take("labels")):
+        if not (pages.entity[facts.pairs.whole("labels") >> 32] >= 0).any():
             raise reader.without_entities()
         learned = learned_classes(facts, pages, classes_from) if classes_from else []
         facts.hierarchy.update(learned)
@@ -132,7 +133,7 @@ def _release_day(name: str) -> datetime.date:
 
 def _missing(facts: Facts, pages: Pages) -> list[str]:
     def has(*roles: str) -> bool:
-        return any(len(pairs) for role in roles for pairs in facts.pairs[role])
+        return any(map(facts.pairs.count, roles))
 
     present = {
         "instance types": has("types"),

@@ -4,15 +4,19 @@
 # ///
 """kgextension's class, category and property features: ENDPOINT ENTITIES."""
 
+import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
-from kgextension import generator, sparql_helper
-from kgextension.sparql_helper import RemoteEndpoint
 from SPARQLWrapper import URLENCODED
+
+# kgextension writes a file into the working folder as it is imported.
+scratch = tempfile.TemporaryDirectory()
+os.chdir(scratch.name)
+from kgextension import generator, sparql_helper  # noqa: E402
 
 # Virtuoso refuses a longer list of values.
 ENTITIES_AT_ONCE = 1000
@@ -20,13 +24,7 @@ ENTITIES_AT_ONCE = 1000
 # Virtuoso 7.2.5 never answers a query that is posted directly.
 sparql_helper.POSTDIRECTLY = URLENCODED
 
-scratch = tempfile.TemporaryDirectory()
-endpoint = RemoteEndpoint(
-    sys.argv[1],
-    page_size=10_000,
-    requests_per_min=10**6,
-    persistence_file_path=f"{scratch.name}/limits.db",
-)
+endpoint = sparql_helper.RemoteEndpoint(sys.argv[1], page_size=10_000, requests_per_min=10**6)
 entities = Path(sys.argv[2]).read_text("utf-8").split("\n")
 options = {"endpoint": endpoint, "progress": False, "caching": False}
 start = time.perf_counter()

@@ -9,12 +9,12 @@
     <dependency>
       <groupId>org.apache.jena</groupId>
       <artifactId>jena-fuseki-main</artifactId>
-      <version>5.6.0</version>
+      <version>6.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.logging.log4j</groupId>
       <artifactId>log4j-slf4j2-impl</artifactId>
-      <version>2.25.2</version>
+      <version>2.26.1</version>
     </dependency>
   </dependencies>
 </project>

@@ -145,7 +145,7 @@ def save(scorer: Scorer) -> None:
     def line(name: str, values: object) -> str:
         return f'"{name}": {json.dumps((np.round(np.asarray(values, float), 3) + 0).tolist())}'
 
-    hidden = ",\n  ".join(map(line, scorer.inputs, scorer.hidden))
+    hidden = ",\n  ".join(map(line, scorer.inputs, scorer.hidden, strict=True))
     rest = [
         line(name, getattr(scorer, name))
         for name in ("hidden_bias", "output", "output_bias", "coherence")

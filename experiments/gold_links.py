@@ -21,7 +21,7 @@ class Gold:
     texts: list[str]
     links: Links
 
-    def every_other(self, first: int) -> "Gold":
+    def every_other(self, first: int) -> Gold:
         """Half of the posts."""
         return Gold(self.texts[first::2], self.links.of_posts(np.arange(first, len(self.texts), 2)))
 

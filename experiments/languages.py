@@ -60,9 +60,7 @@ def baseline(options: dict, train: pl.DataFrame, test: pl.DataFrame) -> float:
         label_matrix(train["labels"], topics),
     )
     rows = vectoriser.fit_transform(train["text"])
-    model = OneVsRestClassifier(
-        LogisticRegression(C=3, class_weight="balanced", solver="liblinear")
-    )
+    model = OneVsRestClassifier(LogisticRegression(alpha=1 / 3, class_weight="balanced"))
     scores = model.fit(rows, truth).predict_proba(vectoriser.transform(test["text"]))
     if (truth.sum(axis=1) == 1).all():
         return macro_f1(scores == scores.max(axis=1, keepdims=True), topics, train, test)

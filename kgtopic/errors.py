@@ -35,6 +35,6 @@ def missing_extra(extra: str, feature: str) -> KgtopicError:
     """The error for a feature whose libraries are not installed."""
     return KgtopicError(
         f"{feature} needs the extra `{extra}`. In kgtopic's folder, install it the way you did "
-        f'kgtopic: `uv tool install ".[{extra}]"`, `uv sync --extra {extra}` or '
+        f'kgtopic: `uv tool install -p 3.14 ".[{extra}]"`, `uv sync --extra {extra}` or '
         f'`pip install ".[{extra}]"`.'
     )

@@ -5,12 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # More threads than this mostly wait for the lock, and each holds a batch in memory.
 MAX_THREADS = 8
@@ -22,7 +18,9 @@ def thread_count() -> int:
     return min(cores or 1, MAX_THREADS)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Map in order, reading only a few items ahead so that memory stays flat."""
     remaining = iter(items)
     first = list(islice(remaining, 2))

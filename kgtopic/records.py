@@ -2,19 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 import numpy as np
 
 from kgtopic.errors import KgtopicError
 
-Class = TypeVar("Class", bound=type)
-
 _CLASSES: dict[str, type] = {}
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def record(stored_name: str) -> Callable[[Class], Class]:
+def record[Class: type](stored_name: str) -> Callable[[Class], Class]:
     """Make a frozen dataclass that a model file can hold.
 
     `stored_name` and the names of the fields are part of the file format. The class's name is not.

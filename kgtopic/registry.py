@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from kgtopic.errors import KgtopicError, listed, suggestion
 
-Item = TypeVar("Item")
 
-
-class Registry(Mapping[str, Item]):
+class Registry[Item](Mapping[str, Item]):
     """Maps names, in any letter case, to objects.
 
     `places` says where each is in `package`, as `module:object`. A class is called with the name.

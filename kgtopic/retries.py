@@ -2,11 +2,8 @@
 
 import http.client
 from collections.abc import Callable
-from typing import TypeVar
 
 import tenacity
-
-Result = TypeVar("Result")
 
 NETWORK_ERRORS = (OSError, http.client.HTTPException)
 # The seconds before each further attempt, unless the server asks for others.
@@ -14,7 +11,9 @@ PAUSES = (0.5, 2, 8)
 MAX_PAUSE = 60
 
 
-def retried(attempt: Callable[[], Result], may_pass: Callable[[BaseException], bool]) -> Result:
+def retried[Result](
+    attempt: Callable[[], Result], may_pass: Callable[[BaseException], bool]
+) -> Result:
     """Call `attempt` until it succeeds. The last error is raised as it is."""
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(NETWORK_ERRORS)

@@ -22,7 +22,7 @@ class Targets:
     is_exclusive: bool
 
     @classmethod
-    def of(cls, labels: pl.Series, where: str, *, is_exclusive: bool | None = None) -> "Targets":
+    def of(cls, labels: pl.Series, where: str, *, is_exclusive: bool | None = None) -> Targets:
         """The targets of training posts, which must not all be alike."""
         topics = sorted(labels.explode().drop_nulls().unique())
         if len(topics) > MAX_TOPICS:
@@ -43,7 +43,7 @@ class Targets:
             bool((matrix.sum(axis=1) == 1).all()) if is_exclusive is None else is_exclusive,
         )
 
-    def __getitem__(self, posts: np.ndarray) -> "Targets":
+    def __getitem__(self, posts: np.ndarray) -> Targets:
         return Targets(self.topics, self.matrix[posts], self.is_exclusive)
 
     def rarest_topics(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from kgtopic import defaults
 from kgtopic.errors import KgtopicError, listed, suggestion
@@ -40,7 +40,7 @@ _DAYS = {
 }
 
 # A path, or a dictionary from each topic's name to its table or to a list of its roots.
-Topics: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | list[Topic] | None"
+type Topics = str | os.PathLike[str] | Mapping[str, Any] | list[Topic] | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Topic:
     @classmethod
     def of_roots(
         cls, roots: str | Sequence[str], name: str = "", depth: int = defaults.DEPTH
-    ) -> "Topic":
+    ) -> Topic:
         """A topic from roots such as `War`, a category, and `dbo:MilitaryConflict`, a class."""
         roots = [roots] if isinstance(roots, str) else list(roots)
         iris = {root: full(root.strip().strip("<>")) for root in roots}

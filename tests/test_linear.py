@@ -13,7 +13,7 @@ def test_the_solver_agrees_with_scikit_learn(is_exclusive):
     truth = np.eye(3)[classes][:, : 3 if is_exclusive else 1]
     coefficients = linear.fit_linear(features, truth, np.ones((300, 1)), is_exclusive, 2)
     expected = (
-        LogisticRegression(C=2)
+        LogisticRegression(alpha=1 / 2)
         .fit(features, classes if is_exclusive else truth[:, 0])
         .predict_proba(features)
     )

@@ -11,7 +11,7 @@ from kgtopic import metrics
 def test_metrics_equal_scikit_learns(rows):
     scores, truth, weights = map(np.array, zip(*rows, strict=True))
     expected = reference.precision_recall_fscore_support(
-        truth, scores > 2, labels=[True], zero_division=0
+        truth, scores > 2, labels=[True], average=None, zero_division=0
     )
     assert np.nan_to_num(metrics.precision_recall_f1(scores > 2, truth, 0)[0]) == pytest.approx(
         np.ravel(expected[:3])

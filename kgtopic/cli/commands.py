@@ -41,7 +41,7 @@ def command(name: str, *options: Options) -> Callable[[Handler], Handler]:
     return register
 
 
-def build_parser() -> "Parser":
+def build_parser() -> Parser:
     """The parser of the whole command line."""
     parser = Parser(
         prog="kgtopic",

@@ -196,7 +196,7 @@ def _say_all(lines: list[str], summary: str) -> None:
     logger.info("%s.", summary)
 
 
-def _sum_up(changes: "pl.DataFrame") -> None:
+def _sum_up(changes: pl.DataFrame) -> None:
     from kgtopic.sources.iris import short
 
     kinds = {"Res": "entities", "Cls": "classes", "Cat": "categories", "Prop": "properties"}
@@ -239,7 +239,7 @@ def push(arguments: Namespace) -> None:
     )
 
 
-def _summarise(snapshot: "Snapshot") -> None:
+def _summarise(snapshot: Snapshot) -> None:
     from kgtopic.sources.catalogue import SOURCES
 
     counts = snapshot.counts

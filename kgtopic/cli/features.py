@@ -79,7 +79,7 @@ def weights(arguments: Namespace) -> None:
     logger.info("Weights above 0: %s.", f"{len(table):,}")
 
 
-def _topic_in(path: Path | None, names: list[str] | None) -> "Topic":
+def _topic_in(path: Path | None, names: list[str] | None) -> Topic:
     from kgtopic.topics import read_topics
 
     rooted = {topic.name.casefold(): topic for topic in read_topics(path) if topic.has_roots}

@@ -49,7 +49,7 @@ def count(text: str) -> int:
     return int(text)
 
 
-def settings_of(arguments: argparse.Namespace, *, writes: str = "") -> "Settings":
+def settings_of(arguments: argparse.Namespace, *, writes: str = "") -> Settings:
     """A command's settings. Importing them loads libraries, which `--help` must not."""
     from kgtopic.cli.settings import Settings
 

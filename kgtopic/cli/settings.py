@@ -93,7 +93,7 @@ class Settings:
         return reader
 
     @cached_property
-    def endpoint(self) -> "Endpoint | None":
+    def endpoint(self) -> Endpoint | None:
         """The SPARQL endpoint, if there is one."""
         address, graph = self._text("endpoint"), self._text("named_graph")
         if not address:
@@ -131,12 +131,12 @@ class Settings:
         name = self._text("dump") if from_file else self._arguments.dump
         return self.open(name) if name and self.endpoint else name or self.endpoint
 
-    def dumps(self) -> "Dump | list[Dump]":
+    def dumps(self) -> Dump | list[Dump]:
         """The snapshots that `--dump NAME...` names, or else `dump`."""
         names = getattr(self._arguments, "dumps", [])
         return [self.open(name) if self.endpoint else name for name in names] or self.dump()
 
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """The model that the command names."""
         from kgtopic.models.model import load_model
 

@@ -91,8 +91,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _query(
-    arguments: Namespace, settings: "Settings"
-) -> tuple["Query", dict[str, list[str]], list[str]]:
+    arguments: Namespace, settings: Settings
+) -> tuple[Query, dict[str, list[str]], list[str]]:
     """The query, the values of its parameters, and the dumps that it reads."""
     from kgtopic.cli.settings import pairs
     from kgtopic.snapshot.endpoint.connection import GRAPH_PREFIX
@@ -128,7 +128,7 @@ def _is_own(name: str) -> bool:
     )
 
 
-def _needs_dump(settings: "Settings") -> bool:
+def _needs_dump(settings: Settings) -> bool:
     """A server that kgtopic has pushed nothing to, such as a public one, is asked as it is."""
     endpoint = settings.endpoint
     return not endpoint or (
@@ -136,7 +136,7 @@ def _needs_dump(settings: "Settings") -> bool:
     )
 
 
-def _written(answer: "Answer", *, as_json: bool) -> bytes:
+def _written(answer: Answer, *, as_json: bool) -> bytes:
     import polars as pl
 
     from kgtopic.spreadsheets import csv_bytes

@@ -217,7 +217,7 @@ def _is_posts(word: str) -> bool:
     return not is_dump_name(word) or (Path(word).exists() and word not in list_snapshots())
 
 
-def _report(outcome: "Outcome", folder: Path | None) -> None:
+def _report(outcome: Outcome, folder: Path | None) -> None:
     from kgtopic.studies.page import printed_tables, write_report
 
     report = folder and write_report(outcome, folder)

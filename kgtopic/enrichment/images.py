@@ -76,7 +76,7 @@ class Categories:
     revision: str | None = None
 
     @classmethod
-    def fit(cls, folder: Path, model: ImageModel, precision: float) -> "Categories":
+    def fit(cls, folder: Path, model: ImageModel, precision: float) -> Categories:
         """Fit to a folder of images for each category, with thresholds set on held-out images."""
         files = {
             sub.name: sorted(f for f in sub.iterdir() if is_file_name(f.name))
@@ -125,7 +125,7 @@ class Categories:
         return cls(model.name, names, fitted(folds >= 0), thresholds, model.revision)
 
     @classmethod
-    def load(cls, path: Path) -> "Categories":
+    def load(cls, path: Path) -> Categories:
         """Read what `save` wrote."""
         archive = FORMAT.read(path)
         fields: dict[str, Any] = archive.header | archive.arrays
@@ -141,7 +141,7 @@ class Categories:
 def threshold_for(precision: float, scores: np.ndarray, truth: np.ndarray) -> float:
     """The lowest threshold, just under a positive's score, that reaches the precision; else 2."""
     order = np.argsort(-scores, kind="stable")
-    ranked = np.append(scores[order], 0)
+    ranked = np.pad(scores[order].astype(float), (0, 1))
     is_enough = np.cumsum(truth[order]) >= precision * np.arange(1, len(order) + 1)
     cuts = np.flatnonzero(is_enough & truth[order] & (ranked[:-1] > ranked[1:]))
     return float(ranked[cuts[-1] : cuts[-1] + 2].mean()) if len(cuts) else 2.0

@@ -25,7 +25,7 @@ class Counts:
     @classmethod
     def of_occurrences(
         cls, post: np.ndarray, name: np.ndarray, post_count: int, keys: np.ndarray, names: list[str]
-    ) -> "Counts":
+    ) -> Counts:
         """Count occurrences, in the order of their posts, of `names`, which may share a key."""
         column, example = numbered_keys(keys)
         offsets = offsets_of(np.bincount(post, minlength=post_count)).astype(np.int32)
@@ -40,13 +40,13 @@ class Counts:
         )
 
     @classmethod
-    def unnamed(cls, matrix: csr_array, keys: np.ndarray | None = None) -> "Counts":
+    def unnamed(cls, matrix: csr_array, keys: np.ndarray | None = None) -> Counts:
         """Counts of features that are known only by their keys, by default their columns."""
         keys = np.arange(matrix.shape[1]) if keys is None else keys
         return cls(matrix, keys, lambda asked: list(map(str, asked)))
 
     @classmethod
-    def of_lists(cls, features: Iterable[Iterable[str]]) -> "Counts":
+    def of_lists(cls, features: Iterable[Iterable[str]]) -> Counts:
         """Count a list of features' names for each post."""
         lists = pl.Series("name", features, pl.List(pl.String))
         pairs = lists.to_frame().with_row_index("post").explode("name").drop_nulls()
@@ -61,7 +61,7 @@ class Counts:
         return pl.Series(names, dtype=pl.String).hash().to_numpy()
 
     @classmethod
-    def stacked(cls, batches: Sequence["Counts"]) -> "Counts":
+    def stacked(cls, batches: Sequence[Counts]) -> Counts:
         """The counts of consecutive batches of posts."""
         if len(batches) == 1:
             return batches[0]
@@ -89,7 +89,7 @@ class Counts:
 
         return cls(matrix, ordered, names_of)
 
-    def __getitem__(self, posts: np.ndarray | slice) -> "Counts":
+    def __getitem__(self, posts: np.ndarray | slice) -> Counts:
         return Counts(self.matrix[posts], self.keys, self.names_of)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -28,7 +28,7 @@ class Subgraph:
 
     triples: list[tuple[str, str, str | None]]
 
-    def to_rdflib(self) -> "rdflib.Graph":
+    def to_rdflib(self) -> rdflib.Graph:
         """The triples, with a blank node for a value that is not kept."""
         import rdflib
 
@@ -40,7 +40,7 @@ class Subgraph:
             graph.add((rdflib.URIRef(subject), rdflib.URIRef(predicate), value))
         return graph
 
-    def to_networkx(self) -> "nx.DiGraph":
+    def to_networkx(self) -> nx.DiGraph:
         """Nodes are IRIs with a `label`, and edges have a `predicate`. A property is a node."""
         import networkx as nx
 

@@ -35,14 +35,14 @@ class GraphSummary:
     are_topics_posts: bool = True
 
     @classmethod
-    def of(cls, graph: TopicGraph) -> "GraphSummary":
+    def of(cls, graph: TopicGraph) -> GraphSummary:
         """The size alone."""
         snapshot, roots = graph.snapshot, graph.roots
         below = snapshot.topic_entities(replace(roots, classes=())) if roots.classes else None
         members = graph.entities if below is None else below
         return cls(graph, len(snapshot.topic_categories(roots)), len(members))
 
-    def reaching(self, inputs: Inputs, label: str) -> "GraphSummary":
+    def reaching(self, inputs: Inputs, label: str) -> GraphSummary:
         """With the reach in those of some posts that have the topic's label."""
         is_own = inputs.posts["labels"].list.contains(label).to_numpy()
         reached = is_reached(self.graph, inputs.entities)[is_own]

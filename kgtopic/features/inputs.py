@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -23,8 +23,6 @@ from kgtopic.snapshot.interface import Facet, Snapshot
 from kgtopic.text.languages import Language
 from kgtopic.text.tokens import Tokens, tokenise
 
-Value = TypeVar("Value")
-
 # Tokens take 30 bytes for each character. Past this many batches, they are not kept.
 _MAX_BATCHES_KEPT = 16
 
@@ -39,7 +37,7 @@ class View(ABC):
     needs_graph: ClassVar[bool] = False
 
     @abstractmethod
-    def count(self, inputs: "Inputs") -> Counts:
+    def count(self, inputs: Inputs) -> Counts:
         """How often each feature occurs in each post. Callers use `Inputs.counts`."""
 
     def keys(self, names: list[str], snapshot: Snapshot | None) -> np.ndarray:
@@ -93,7 +91,7 @@ class Inputs:
 
     def with_posts(
         self, posts: pl.DataFrame, *, links: Links | None = None, counts: Mapping[View, Counts] = {}
-    ) -> "Inputs":
+    ) -> Inputs:
         """Other posts, seen in the same way. Any `links` and `counts` are taken as theirs."""
         other = Inputs(
             posts,
@@ -108,12 +106,12 @@ class Inputs:
             other._known["links"] = links
         return other
 
-    def followed_by(self, others: "Inputs") -> "Inputs":
+    def followed_by(self, others: Inputs) -> Inputs:
         """The posts of both, which keep their links."""
         links = Links.joined([self.links, others.links]) if self.snapshot else None
         return self.with_posts(pl.concat([self.posts, others.posts], how="diagonal"), links=links)
 
-    def take(self, rows: np.ndarray) -> "Inputs":
+    def take(self, rows: np.ndarray) -> Inputs:
         """Some of the posts, which keep their links and vectors if they have any."""
         links = self._known.get("links")
         some = self.with_posts(self.posts[rows], links=links and links.of_posts(rows))
@@ -122,7 +120,7 @@ class Inputs:
         }
         return some
 
-    def by_batch(self, function: Callable[["Inputs"], Value]) -> list[Value]:
+    def by_batch[Value](self, function: Callable[[Inputs], Value]) -> list[Value]:
         """Apply a function that reads tokens to a batch of the posts at a time."""
         batches = batches_of(self.posts)
         if len(batches) == 1:
@@ -197,7 +195,7 @@ class Inputs:
             self._shared_vectors["all"] = post_vectors(self.posts["text"], self.encoder)
         return self._shared_vectors["all"]
 
-    def using(self, *, graph: bool, encoder: bool) -> "Inputs":
+    def using(self, *, graph: bool, encoder: bool) -> Inputs:
         """The same posts, perhaps without the snapshot or the encoder. No work is done twice."""
         other = Inputs(
             self.posts,
@@ -215,7 +213,7 @@ class Inputs:
         linker = Linker(self.graph, threshold=self._threshold, scorer=self._scorer)
         return self._once("links", lambda: linker.link_batch(self.posts, self.words))
 
-    def _once(self, name: object, work_out: Callable[[], Value]) -> Value:
+    def _once[Value](self, name: object, work_out: Callable[[], Value]) -> Value:
         if name not in self._known:
             self._known[name] = work_out()
         return self._known[name]

@@ -39,7 +39,7 @@ class MatrixWriter:
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, np.array(value))
             for name, spool in self._spools.items():
-                dtype = np.dtype(self._types[name])
+                dtype: np.dtype = np.dtype(self._types[name])
                 header = {
                     "descr": dtype.str,
                     "fortran_order": False,

@@ -21,12 +21,12 @@ class Smoothed:
     feature_floor: np.ndarray
 
     @classmethod
-    def plain(cls, cells: sparse.csr_array) -> "Smoothed":
+    def plain(cls, cells: sparse.csr_array) -> Smoothed:
         """A matrix with no floor."""
         return cls(cells, np.zeros((cells.shape[0], 0)), np.zeros((0, cells.shape[1])))
 
     @classmethod
-    def of_counts(cls, counts: sparse.csr_array, weights: np.ndarray | None = None) -> "Smoothed":
+    def of_counts(cls, counts: sparse.csr_array, weights: np.ndarray | None = None) -> Smoothed:
         """SFF, `(N + 1) / (|F| + sum of N)`, or with `weights` SFG, `SFF * sqrt(weight)`."""
         width = counts.shape[1]
         floor = 1 / np.maximum(width + counts @ np.ones(width), 1)
@@ -38,7 +38,7 @@ class Smoothed:
         return cls(cells, floor[:, None], np.sqrt(weights)[None, :])
 
     @classmethod
-    def side_by_side(cls, blocks: Sequence["Smoothed"]) -> "Smoothed":
+    def side_by_side(cls, blocks: Sequence[Smoothed]) -> Smoothed:
         """The columns of several matrices."""
         floors = feature_floors(blocks).toarray()
         cells = sparse.hstack([block.cells for block in blocks], format="csr")
@@ -48,7 +48,7 @@ class Smoothed:
         """Every cell. For small matrices only."""
         return self.cells.toarray() + self.post_floor @ self.feature_floor
 
-    def __getitem__(self, posts: np.ndarray | slice) -> "Smoothed":
+    def __getitem__(self, posts: np.ndarray | slice) -> Smoothed:
         return Smoothed(self.cells[posts], self.post_floor[posts], self.feature_floor)
 
     def squared_norms(self) -> np.ndarray:
@@ -105,7 +105,7 @@ class Scaling:
     factor: float
 
     @classmethod
-    def of(cls, block: Smoothed) -> "Scaling":
+    def of(cls, block: Smoothed) -> Scaling:
         """Learn from the training posts. A constant block gives zeros."""
         height, width = block.cells.shape
         means = np.bincount(block.cells.indices, block.cells.data, width) / height

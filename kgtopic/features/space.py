@@ -90,7 +90,7 @@ class FeatureSpace:
         """The counts in each view."""
         return {view.name: inputs.counts(view) for view in self.views}
 
-    def fit(self, counted: Sequence[DocumentFrequencies]) -> "FeatureSpace":
+    def fit(self, counted: Sequence[DocumentFrequencies]) -> FeatureSpace:
         """Fix the vocabularies and look up their weights."""
         self.blocks = [block for frequencies in counted for block in self._blocks_of(frequencies)]
         return self

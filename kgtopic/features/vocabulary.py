@@ -31,12 +31,12 @@ class DocumentFrequencies:
     table: pl.DataFrame
 
     @classmethod
-    def of(cls, view: View, inputs: Inputs) -> "DocumentFrequencies":
+    def of(cls, view: View, inputs: Inputs) -> DocumentFrequencies:
         """Count in some posts."""
         return cls.of_counts(view, inputs.counts(view))
 
     @classmethod
-    def of_counts(cls, view: View, counts: Counts) -> "DocumentFrequencies":
+    def of_counts(cls, view: View, counts: Counts) -> DocumentFrequencies:
         """From the view's counts in some posts."""
         table = pl.DataFrame({"key": counts.keys, "posts": counts.frequencies()})
         table = table.filter(pl.col("posts") > 0)
@@ -46,7 +46,7 @@ class DocumentFrequencies:
         return cls(view, counts.matrix.shape[0], table)
 
     @classmethod
-    def totals(cls, batches: Iterable[list["DocumentFrequencies"]]) -> list["DocumentFrequencies"]:
+    def totals(cls, batches: Iterable[list[DocumentFrequencies]]) -> list[DocumentFrequencies]:
         """Add up batches, each of which has the same views."""
         waiting: list[list[DocumentFrequencies]] = []
         for batch in batches:
@@ -57,12 +57,12 @@ class DocumentFrequencies:
         return list(map(cls._sum, zip(*waiting, strict=True)))
 
     @classmethod
-    def _sum(cls, parts: Sequence["DocumentFrequencies"]) -> "DocumentFrequencies":
+    def _sum(cls, parts: Sequence[DocumentFrequencies]) -> DocumentFrequencies:
         by_key = pl.concat(part.table for part in parts).group_by("key")
         table = by_key.agg(pl.col("posts").sum(), pl.exclude("posts").min()).sort("key")
         return cls(parts[0].view, sum(part.post_count for part in parts), table)
 
-    def pruned(self, min_posts: int, max_features: int) -> "DocumentFrequencies":
+    def pruned(self, min_posts: int, max_features: int) -> DocumentFrequencies:
         """Only the most frequent features."""
         is_common = pl.col("posts").rank("ordinal", descending=True) <= max_features
         return replace(self, table=self.table.filter(is_common, pl.col("posts") >= min_posts))
@@ -83,7 +83,7 @@ class Vocabulary:
     )
 
     @classmethod
-    def of(cls, frequencies: DocumentFrequencies, snapshot: Snapshot | None) -> "Vocabulary":
+    def of(cls, frequencies: DocumentFrequencies, snapshot: Snapshot | None) -> Vocabulary:
         """The features that were counted, in their order."""
         view, keys = frequencies.view, frequencies.table["key"].to_numpy()
         if snapshot and view.facet:
@@ -113,7 +113,7 @@ class TfIdf:
     idf: np.ndarray
 
     @classmethod
-    def of(cls, view: View, inputs: Inputs, *, min_posts: int = 1, topics: int = 1) -> "TfIdf":
+    def of(cls, view: View, inputs: Inputs, *, min_posts: int = 1, topics: int = 1) -> TfIdf:
         """Learn from training posts, keeping as many features as a model of `topics` can hold."""
         counted = DocumentFrequencies.of(view, inputs).pruned(min_posts, MAX_COEFFICIENTS // topics)
         return cls(Vocabulary.of(counted, inputs.snapshot), counted.idf())

@@ -1,5 +1,7 @@
 """`weights`: the weights that a topic graph gives, as a table."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def weight_table(snapshot: Snapshot, topic: Topic, posts: "Posts | None") -> pl.DataFrame:
+def weight_table(snapshot: Snapshot, topic: Topic, posts: Posts | None) -> pl.DataFrame:
     """`topic_weights`, as a Polars table."""
     graph = TopicGraph(snapshot, topic)
     if posts is None:
@@ -46,9 +48,9 @@ def topic_weights(
     dump: str | Snapshot,
     roots: str | Sequence[str],
     *,
-    posts: "Posts | None" = None,
+    posts: Posts | None = None,
     depth: int = defaults.DEPTH,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The `view`, `feature` and `weight` of each feature that a topic gives a weight above 0.
 
     `roots` are categories (`War`) or classes (`dbo:MilitaryConflict`). `Res` is listed for the

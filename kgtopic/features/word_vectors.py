@@ -30,7 +30,7 @@ class WordVectors:
     )
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "WordVectors":
+    def of(cls, encoder: Encoder) -> WordVectors:
         """Compress the encoder's token vectors to a byte for each of their principal components."""
         table = encoder.token_vectors().astype(np.float32)
         if encoder.is_contextual:

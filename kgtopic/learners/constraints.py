@@ -30,7 +30,7 @@ class Constraints:
     @classmethod
     def of(
         cls, topics: Mapping[str, Topic], labels: list[str], potentials: Any = None
-    ) -> "Constraints | None":
+    ) -> Constraints | None:
         """The constraints that the topics declare, if any. Contradictory ones are refused."""
 
         def pairs(relatives: str) -> list[tuple[str, str]]:
@@ -147,7 +147,7 @@ def _checked_potentials(given: Any) -> np.ndarray:
     for kind, table in tables.items():
         try:
             values = np.array(table, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.zeros(0)
         is_square = values.shape == (2, 2) and np.isfinite(values).all() and values.min() >= 0
         if not is_square or not (values.any(axis=0).all() and values.any(axis=1).all()):

@@ -88,7 +88,7 @@ class Svm:
         products: Iterable[Iterable[np.ndarray]],
         settings: Sequence[Setting],
         is_positive: np.ndarray,
-    ) -> list["Svm"]:
+    ) -> list[Svm]:
         """An SVM for each setting, each from the products of its own blocks of the same posts."""
         kernels = (polynomial(own, d) for own, (d, _) in zip(products, settings, strict=True))
         duals = solved_duals(kernels, [cost for _, cost in settings], is_positive)

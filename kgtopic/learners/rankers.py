@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from kgtopic.features.smoothing import DotProducts, Smoothed
 from kgtopic.linear import minimised
@@ -21,14 +21,14 @@ _POSTS_AT_ONCE = 500
 
 
 def logistic_regression(features: csr_array, is_positive: np.ndarray, seed: int) -> Grid:
-    """L2-regularised, by LIBLINEAR."""
+    """L2-regularised. The intercept is too, as in LIBLINEAR, which the paper used."""
     from sklearn.linear_model import LogisticRegression
 
+    rows = hstack([features, np.ones((features.shape[0], 1))], format="csr", dtype=float)
+    model = LogisticRegression(solver="newton-cg", fit_intercept=False, warm_start=True)
     for cost in COSTS:
-        model = LogisticRegression(C=cost, solver="liblinear", tol=1e-3, random_state=seed).fit(
-            features, is_positive
-        )
-        yield f"C={cost:g}", partial(_linear, model.coef_[0])
+        model.set_params(alpha=1 / cost).fit(rows, is_positive)
+        yield f"C={cost:g}", partial(_linear, model.coef_[0, :-1].copy())
 
 
 def naive_bayes(features: csr_array, is_positive: np.ndarray, seed: int) -> Grid:

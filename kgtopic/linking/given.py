@@ -45,5 +45,5 @@ def _number(link: dict[str, Any], key: str, default: float) -> float:
     value = link.get(key)
     try:
         return float(value) if value is not None and abs(float(value)) < 1e9 else default
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return default

@@ -25,24 +25,24 @@ class Links:
     score: np.ndarray
 
     @classmethod
-    def joined(cls, batches: Sequence["Links"]) -> "Links":
+    def joined(cls, batches: Sequence[Links]) -> Links:
         """The links of consecutive batches."""
         before = offsets_of(np.array([batch.post_count for batch in batches], np.int64))
         posts = [batch.post + count for batch, count in zip(batches, before, strict=False)]
         others = zip(*(batch._columns()[1:] for batch in batches), strict=True)
         return cls(int(before[-1]), np.concatenate(posts), *map(np.concatenate, others))
 
-    def where(self, rows: np.ndarray) -> "Links":
+    def where(self, rows: np.ndarray) -> Links:
         """Some of the links, for the same posts."""
         return Links(self.post_count, *(column[rows] for column in self._columns()))
 
-    def of_posts(self, posts: np.ndarray) -> "Links":
+    def of_posts(self, posts: np.ndarray) -> Links:
         """The links of some of the posts, which are numbered anew."""
         first, stop = (np.searchsorted(self.post, posts, side) for side in ("left", "right"))
         post, rows = expand(first, stop - first)
         return Links(len(posts), post, *(column[rows] for column in self._columns()[1:]))
 
-    def merged(self, other: "Links") -> "Links":
+    def merged(self, other: Links) -> Links:
         """These links and others of the same posts."""
         columns = map(np.concatenate, zip(self._columns(), other._columns(), strict=True))
         both = Links(self.post_count, *columns)
@@ -55,7 +55,7 @@ class Links:
         first, stop = np.searchsorted(tokens.start, edges)
         return expand(first, np.maximum(stop - first, 0))
 
-    def entities(self, width: int, *, weighted: bool = False) -> "csr_array":
+    def entities(self, width: int, *, weighted: bool = False) -> csr_array:
         """A (posts x entities) matrix with a 1, or the best score, for each distinct entity."""
         from scipy.sparse import csr_array
 

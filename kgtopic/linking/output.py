@@ -1,5 +1,7 @@
 """Linking a corpus, to a data frame or to `links.jsonl`."""
 
+from __future__ import annotations
+
 import logging
 import os
 from functools import partial
@@ -28,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 def link(
     posts: Posts, dump: str | Snapshot, *, threshold: float = defaults.LINK_THRESHOLD
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row for each link in the posts: `id`, `start`, `end`, `mention`, `entity`, `score`.
 
     >>> kgtopic.link(["Ash on Port Averil"], "demo-2010")["entity"].tolist()

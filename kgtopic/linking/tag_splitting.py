@@ -33,7 +33,7 @@ class Words:
         """The code of each post's language."""
         return post_languages(self.tokens, self.language)
 
-    def cut_by(self, language: Language) -> "Words":
+    def cut_by(self, language: Language) -> Words:
         """With the tokens that the names of a language are made of."""
         if (tokens := language.cut(self.tokens)) is self.tokens:
             return self

@@ -45,7 +45,7 @@ class Adaptation:
         is_exclusive: bool,
         threshold: float,
         rise: float,
-    ) -> "Adaptation":
+    ) -> Adaptation:
         """Learn from new posts and their scores.
 
         `shares` are those of training, and `rise` is that of the share of unknown words since.

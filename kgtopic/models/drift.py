@@ -18,7 +18,7 @@ class Drift:
     names: int = 0
     unlinked_names: int = 0
 
-    def __add__(self, other: "Drift") -> "Drift":
+    def __add__(self, other: Drift) -> Drift:
         return Drift(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
@@ -32,7 +32,7 @@ class DriftGauge:
     usual: Drift
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "DriftGauge":
+    def of(cls, inputs: Inputs) -> DriftGauge:
         """From training posts. A word that only one of them has would be unknown to the others."""
         counts = inputs.counts(SPLIT_WORDS)
         frequencies = counts.frequencies()

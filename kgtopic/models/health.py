@@ -45,7 +45,7 @@ class Health:
     )
 
     @classmethod
-    def of(cls, model: Pipeline, inputs: Inputs, scores: np.ndarray) -> "Health":
+    def of(cls, model: Pipeline, inputs: Inputs, scores: np.ndarray) -> Health:
         """Tally one batch."""
         is_usable = inputs.posts["usable"].to_numpy()
         usual = getattr(model.classifier, "validation", None)
@@ -61,7 +61,7 @@ class Health:
             doubtful=doubtful,
         )
 
-    def __add__(self, other: "Health") -> "Health":
+    def __add__(self, other: Health) -> Health:
         doubtful = lowest_draws([self.doubtful, other.doubtful], MAX_DOUBTFUL)
         return Health(
             self.drift + other.drift,

@@ -1,5 +1,7 @@
 """A trained model: what it predicts, and its file."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import fields, replace
 from pathlib import Path
@@ -44,7 +46,7 @@ class Model(Pipeline):
     def __repr__(self) -> str:
         return f"Model({self.name!r}, {len(self.topics)} topics, {self.about['posts']:,} posts)"
 
-    def predict(self, posts: Posts, *, adapt: bool = False, fast: bool = False) -> "pd.DataFrame":
+    def predict(self, posts: Posts, *, adapt: bool = False, fast: bool = False) -> pd.DataFrame:
         """A row for each post: `id`, `label`, `score_<topic>` for each topic, and any `date`.
 
         With `adapt`, the posts also inform each other's scores. With `fast`, no post goes to
@@ -54,7 +56,7 @@ class Model(Pipeline):
         """
         return prediction_frame(self, posts, adapt=adapt, fast=fast)
 
-    def explain(self, text: str, *, topic: str | None = None) -> "pd.DataFrame":
+    def explain(self, text: str, *, topic: str | None = None) -> pd.DataFrame:
         """The words, entities and graph facts behind the score of a topic, by default the best."""
         explanation = explain(self, text, topic)
         frame = explanation.reasons.to_pandas()
@@ -68,14 +70,14 @@ class Model(Pipeline):
         *,
         random_share: float = defaults.RANDOM_SHARE,
         seed: int = defaults.SEED,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Posts to label: `id`, `text`, an empty `label`, and how each was `picked`.
 
         A share is drawn at random, for `score` and `trends`. The others are those that teach most.
         """
         return sample_sheet(self, posts, count, random_share=random_share, seed=seed).to_pandas()
 
-    def update(self, posts: Posts) -> "Model":
+    def update(self, posts: Posts) -> Model:
         """A model that has also learned from some labelled posts, which may bring a new topic."""
         table, targets = labelled_for(self, posts, random_only=False)
         rehearsed = pl.DataFrame({"text": [*self.rehearsals, *map(spelled_out, self.topics)]})

@@ -123,7 +123,7 @@ def adaptation_to(model: Pipeline, inputs: Inputs) -> Adaptation | None:
     )
 
 
-def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool, fast: bool) -> "pd.DataFrame":
+def prediction_frame(model: Pipeline, posts: Posts, *, adapt: bool, fast: bool) -> pd.DataFrame:
     """All predictions at once."""
     predictions = Predictions(model, posts, adapt=adapt, fast=fast)
     batches = list(predictions)

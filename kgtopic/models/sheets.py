@@ -131,7 +131,9 @@ def _usable_rows(
                 "Use the model from before the update, or label another sample."
             )
         if is_learned.any():
-            logger.info("Left out %s that updated the model.", counted(is_learned.sum(), "post"))
+            logger.info(
+                "Left out %s that updated the model.", counted(int(is_learned.sum()), "post")
+            )
         cells = cells.filter(~is_learned)
     return cells
 

@@ -46,7 +46,7 @@ class StrayTopics:
     cosines: np.ndarray
 
     @classmethod
-    def of(cls, inputs: Inputs, targets: Targets, columns: np.ndarray) -> "StrayTopics":
+    def of(cls, inputs: Inputs, targets: Targets, columns: np.ndarray) -> StrayTopics:
         """A post must be nearer than any training post of another topic is."""
         words, truth = TfIdf.of(SPLIT_WORDS, inputs), csr_array(targets.matrix[:, columns] * 1.0)
         rows = words(inputs)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kgtopic.arrays import opens_run
-
-Item = TypeVar("Item")
 
 # `batched`, or another function like it.
 Batcher = Callable[[Iterable[Any], Callable[[Any], int]], Iterator[list[Any]]]
@@ -29,7 +27,7 @@ def batches_of(posts: pl.DataFrame) -> list[pl.DataFrame]:
     return [posts[start:stop] for start, stop in pairwise([*starts, len(posts)])]
 
 
-def batched(items: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:
+def batched[Item](items: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:
     """Runs of the rows or records of a file, as they are read."""
     batch, total = [], 0
     for item in items:

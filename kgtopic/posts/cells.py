@@ -45,7 +45,7 @@ def column_of(values: Sequence[Any]) -> pl.Series:
     """Values as a column of cells."""
     try:
         return pl.Series(values, dtype=pl.String)
-    except (TypeError, UnicodeError, pl.exceptions.PolarsError):
+    except TypeError, UnicodeError, pl.exceptions.PolarsError:
         cells = map(cell_of, values)
         # JSON may hold half of a surrogate pair, which no Unicode text can.
         whole = [cell and re.sub("[\ud800-\udfff]", "\ufffd", cell) for cell in cells]

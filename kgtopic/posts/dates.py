@@ -183,5 +183,5 @@ def _spelled_out(text: str) -> datetime | None:
         if time != other:
             return None
         return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-    except (ValueError, ArithmeticError, Warning):
+    except ValueError, ArithmeticError, Warning:
         return None

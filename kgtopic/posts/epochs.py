@@ -24,7 +24,7 @@ class Epoch:
         return self.name
 
     @classmethod
-    def parse(cls, text: "str | int | Epoch") -> "Epoch":
+    def parse(cls, text: str | int | Epoch) -> Epoch:
         """Read an epoch. A range includes both of its ends, and either may be left open."""
         if isinstance(text, Epoch):
             return text
@@ -33,7 +33,7 @@ class Epoch:
         try:
             start = _period(first)[0] if first else datetime.min
             end = _period(last)[1] if last else datetime.max
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             start = end = datetime.min
         if start >= end or not (first or last):
             raise KgtopicError(

@@ -14,13 +14,12 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO, Any
-
-import pyzstd
 
 from kgtopic.errors import KgtopicError, listed, suggestion
 
@@ -38,7 +37,7 @@ _ABOUT_THE_FOLDER = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 def _zstandard(file: Any) -> Any:
     # Reddit's archives are packed with a window of 2 GiB.
-    return pyzstd.open(file, level_or_option={pyzstd.DParameter.windowLogMax: 31})
+    return zstd.open(file, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -62,7 +61,7 @@ class PostFile:
         """The ending that names the format, such as `csv` for `posts.csv.gz`."""
         return Path(re.sub(f"{_ENDINGS}$", "", self.name.lower())).suffix.lstrip(".")
 
-    def beside(self, name: str) -> "PostFile | None":
+    def beside(self, name: str) -> PostFile | None:
         """Another file of the same folder, if it is there."""
         if not self.member:
             path = self.path.with_name(name)
@@ -93,7 +92,7 @@ class PostFile:
             lzma.LZMAError,
             zlib.error,
             zipfile.BadZipFile,
-            pyzstd.ZstdError,
+            zstd.ZstdError,
         ) as error:
             raise KgtopicError(f"Cannot read {self.name}: {error}") from error
 

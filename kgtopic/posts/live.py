@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -21,8 +21,6 @@ from kgtopic.posts.formats import format_of, line_batches, table_batches
 from kgtopic.posts.json_values import VALUE_ON_A_LINE, values_on_lines
 from kgtopic.posts.records import Records
 from kgtopic.posts.request import Request
-
-Item = TypeVar("Item")
 
 # A batch goes on when it is full, or this long after its first post came.
 PATIENCE_SECONDS = 0.2
@@ -74,7 +72,7 @@ def live_batches(pipe: Pipe, request: Request) -> Iterator[pl.DataFrame] | None:
     return table_batches(*table, NAME, request, timely_batches)
 
 
-def timely_batches(
+def timely_batches[Item](
     items: Iterable[Item], characters: Callable[[Item], int], most: int = BATCH_POSTS
 ) -> Iterator[list[Item]]:
     """`batched`, for items that may be slow to come. A thread takes up to `most` of them ahead."""

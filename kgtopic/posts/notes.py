@@ -25,7 +25,7 @@ class Notes:
             self.counts[name, reason] += len(lines)
             self._keep((name, reason), lines.head(LINES_SHOWN).to_list())
 
-    def merge(self, other: "Notes") -> None:
+    def merge(self, other: Notes) -> None:
         """Take in the notes on later rows."""
         self.counts.update(other.counts)
         for key, lines in other._lines.items():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -11,10 +10,8 @@ from kgtopic.parallel import in_threads, thread_count
 from kgtopic.posts.live import timely_batches
 from kgtopic.posts.reader import PostReader
 
-Result = TypeVar("Result")
 
-
-def map_batches(
+def map_batches[Result](
     function: Callable[[pl.DataFrame], Result],
     reader: PostReader,
     fields: Sequence[str],
@@ -38,7 +35,7 @@ def map_batches(
     return map_on_cluster(function, reader, fields, doing, scheduler, merge)
 
 
-def _eagerly(
+def _eagerly[Result](
     function: Callable[[pl.DataFrame], Result], batches: Iterator[pl.DataFrame]
 ) -> Iterator[Result]:
     """`in_threads`, without waiting for later batches before a result is given."""

@@ -1,5 +1,7 @@
 """The reader that every command and every Python call gets its posts from."""
 
+from __future__ import annotations
+
 import logging
 import os
 import tempfile
@@ -8,7 +10,7 @@ from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -36,8 +38,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # A path, folder, glob or `-`; a list of paths, texts or dictionaries; a data frame; or a reader.
-_Path: TypeAlias = str | os.PathLike[str]
-Posts: TypeAlias = "_Path | Iterable[Any] | pl.DataFrame | pd.DataFrame | PostReader"
+type _Path = str | os.PathLike[str]
+type Posts = _Path | Iterable[Any] | pl.DataFrame | pd.DataFrame | PostReader
 
 # Past this many posts, ids are no longer checked for repeats, so that memory stays flat.
 MAX_IDS_COMPARED = 1_000_000
@@ -91,7 +93,7 @@ class PostReader:
         self._told: set[tuple[str, str]] = set()
 
     @classmethod
-    def of(cls, posts: Posts) -> "PostReader":
+    def of(cls, posts: Posts) -> PostReader:
         """A reader of `posts`, which may be one already."""
         return posts if isinstance(posts, cls) else cls(posts)
 
@@ -307,7 +309,7 @@ def numbered(batch: pl.DataFrame, posts_before: int) -> pl.DataFrame:
     return batch.with_columns(pl.col("id").fill_null(numbers.cast(pl.String)))
 
 
-def read_posts(source: Posts, **options: Any) -> "pd.DataFrame":
+def read_posts(source: Posts, **options: Any) -> pd.DataFrame:
     """Read posts into a data frame, with the fields that they have, `hashtags` and `mentions`.
 
     `options` are those of `PostReader`. Rows that cannot be used are left out, with a warning.

@@ -84,7 +84,7 @@ class Records:
                     yield from self._in_object(each)
                 if "replies" in value:
                     yield from self._posts(replies_in(value))
-            except (AttributeError, KeyError, TypeError, IndexError):
+            except AttributeError, KeyError, TypeError, IndexError:
                 yield {"problem": "not laid out as its platform lays out a post"}
         elif isinstance(value, list):
             for item in value:

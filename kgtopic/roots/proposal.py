@@ -27,7 +27,7 @@ Reasons = dict[str, dict[str, str]]
 
 
 def propose_roots(
-    posts: "Posts | None" = None,
+    posts: Posts | None = None,
     *,
     dump: Dump = None,
     train: str | int | None = None,
@@ -47,7 +47,7 @@ def propose_roots(
 
 
 def proposal(
-    posts: "Posts | None", dump: Dump, train: str | int | None, topics: Topics
+    posts: Posts | None, dump: Dump, train: str | int | None, topics: Topics
 ) -> tuple[list[Topic], Reasons]:
     """The topics of `propose_roots`, and the reasons for their roots."""
     described, epoch = read_topics(topics), None if train is None else Epoch.parse(train)

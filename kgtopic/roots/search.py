@@ -1,5 +1,7 @@
 """Finding categories and classes by the words of their names."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from dataclasses import replace
@@ -111,7 +113,7 @@ def search_roots(
     *,
     depth: int = defaults.DEPTH,
     top: int = defaults.ROOTS_SHOWN,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The categories and classes whose names have all the words, in any inflection.
 
     Each has the size of its topic graph, `depth` steps deep, and its best-known members.

@@ -71,14 +71,14 @@ def _union_sizes(rows: IdLists, sets: IdLists) -> np.ndarray:
     return sizes
 
 
-def _ones(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> "csr_array":
+def _ones(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> csr_array:
     from scipy.sparse import csr_array
 
     offsets = offsets_of(np.bincount(rows, minlength=height)).astype(np.int32)
     return csr_array((np.ones(len(rows), bool), columns.astype(np.int32), offsets), (height, width))
 
 
-def _product_row_sizes(left: "csr_array", right: "csr_array") -> np.ndarray:
+def _product_row_sizes(left: csr_array, right: csr_array) -> np.ndarray:
     work = np.cumsum(left @ np.diff(right.indptr).astype(np.int64)) // _CELLS_AT_ONCE
     edges = [*np.flatnonzero(opens_run(work)).tolist(), len(work)]
     parts = (left[start:stop] @ right for start, stop in itertools.pairwise(edges))

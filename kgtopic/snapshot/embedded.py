@@ -35,7 +35,7 @@ class EmbeddedSnapshot(Snapshot):
         # By name, because another machine keeps its snapshots in another folder.
         return _reopen, (str(self.path.relative_to(snapshot_folder())), self.name, self.identity)
 
-    def _facts(self, facet: Facet, entities: np.ndarray) -> "csr_array":
+    def _facts(self, facet: Facet, entities: np.ndarray) -> csr_array:
         if facet == Facet.CLASS:
             profiles = self._arrays["entity_profile"][entities].astype(np.int64)
             return self._profile_classes.matrix(profiles, self.width(facet))
@@ -51,7 +51,7 @@ class EmbeddedSnapshot(Snapshot):
             found = np.union1d(found, frontier)
         return found
 
-    def parents(self, categories: np.ndarray) -> "csr_array":
+    def parents(self, categories: np.ndarray) -> csr_array:
         return self._broader.matrix(categories, self.width(Facet.CATEGORY))
 
     def topic_entities(self, roots: Roots) -> np.ndarray:

@@ -97,7 +97,7 @@ class Snapshot(ABC):
     def __repr__(self) -> str:
         return f"Snapshot({self.name!r}, {self.date}, {self.counts['entities']:,} entities)"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Snapshot":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Snapshot:
         # It never changes, so the clones of an estimator can share it.
         return self
 
@@ -158,7 +158,7 @@ class Snapshot(ABC):
         """How many entities have each class, or each property."""
         return self._arrays[f"{_TABLES[facet]}.total"]
 
-    def features(self, facet: Facet, entities: np.ndarray) -> "csr_array":
+    def features(self, facet: Facet, entities: np.ndarray) -> csr_array:
         """An (entities x features) matrix with a 1 for each feature that an entity has."""
         if facet == Facet.ENTITY:
             own = IdLists(np.arange(len(entities) + 1), entities)
@@ -166,7 +166,7 @@ class Snapshot(ABC):
         return self._facts(facet, entities)
 
     @abstractmethod
-    def _facts(self, facet: Facet, entities: np.ndarray) -> "csr_array":
+    def _facts(self, facet: Facet, entities: np.ndarray) -> csr_array:
         """`features`, for classes, categories or properties."""
 
     @abstractmethod
@@ -174,7 +174,7 @@ class Snapshot(ABC):
         """Each entity's short abstract, or else the start of its long one, or an empty string."""
 
     @abstractmethod
-    def parents(self, categories: np.ndarray) -> "csr_array":
+    def parents(self, categories: np.ndarray) -> csr_array:
         """A (categories x all categories) matrix with a 1 for each `skos:broader` category."""
 
     @abstractmethod

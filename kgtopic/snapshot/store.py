@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from kgtopic.archive import Header
 from kgtopic.errors import KgtopicError, listed, suggestion
@@ -27,7 +27,7 @@ _SUFFIX = ".snapshot"
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 
 # A snapshot or its name; else where to choose one by date: on an endpoint, or for `None` here.
-Dump: TypeAlias = "str | Snapshot | Store | None"
+type Dump = str | Snapshot | Store | None
 
 
 @runtime_checkable
@@ -148,9 +148,7 @@ def snapshot_for(
     return snapshot
 
 
-def lack_of_graph(
-    dump: "Dump | Sequence[Dump]", last_day: date | None, language: str
-) -> str | None:
+def lack_of_graph(dump: Dump | Sequence[Dump], last_day: date | None, language: str) -> str | None:
     """What to tell the user if posts that are not English have no snapshot to choose from."""
     if isinstance(dump, Sequence | Snapshot) or language == "en" or snapshot_dates(dump, language):
         return None

@@ -38,7 +38,7 @@ class IdLists:
     ids: np.ndarray
 
     @classmethod
-    def from_pairs(cls, pairs: np.ndarray, row_count: int) -> "IdLists":
+    def from_pairs(cls, pairs: np.ndarray, row_count: int) -> IdLists:
         """Build from sorted, distinct, packed (row, id) pairs."""
         offsets = np.searchsorted(pairs, np.arange(row_count + 1) << 32)
         return cls(narrowed(offsets), narrowed(pairs.astype(np.int32)))
@@ -52,7 +52,7 @@ class IdLists:
         owners, positions = expand(self.offsets[rows].astype(np.int64), self.sizes(rows))
         return owners, self.ids[positions].astype(np.int32)
 
-    def matrix(self, rows: np.ndarray, width: int) -> "csr_array":
+    def matrix(self, rows: np.ndarray, width: int) -> csr_array:
         """The given rows as a sparse matrix of ones."""
         from scipy.sparse import csr_array
 
@@ -75,7 +75,7 @@ class StringsWriter:
         self._plain_sizes: list[int] = []
         self._digest = hashlib.sha256()
 
-    def extend(self, strings: "pl.Series") -> np.ndarray:
+    def extend(self, strings: pl.Series) -> np.ndarray:
         """Append strings and return their positions."""
         first = self._firsts[-1]
         codec = pa.Codec("zstd")
@@ -173,7 +173,7 @@ class KeyFilter:
     words: np.ndarray
 
     @classmethod
-    def of(cls, keys: np.ndarray) -> "KeyFilter":
+    def of(cls, keys: np.ndarray) -> KeyFilter:
         """Build from well-mixed 64-bit keys."""
         built = cls(np.zeros(max(len(keys) // 5, 4096), np.uint64))
         for start in range(0, len(keys), 1 << 20):

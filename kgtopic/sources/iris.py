@@ -56,12 +56,12 @@ class Edition:
     category_prefix: str = CATEGORY_PREFIX
 
     @classmethod
-    def of(cls, language: str, category_prefix: str = CATEGORY_PREFIX) -> "Edition":
+    def of(cls, language: str, category_prefix: str = CATEGORY_PREFIX) -> Edition:
         """The edition of DBpedia that a language's Wikipedia gives."""
         return cls(language, _in_language(RESOURCE, language), category_prefix)
 
     @classmethod
-    def of_categories(cls, language: str, namespace: str) -> "Edition":
+    def of_categories(cls, language: str, namespace: str) -> Edition:
         """The edition whose categories have a namespace."""
         host, _, prefix = namespace.partition("/resource/")
         return cls(language, f"{host}/resource/", unquote(prefix))

@@ -7,7 +7,7 @@ from urllib.request import Request, urlopen
 
 from kgtopic import __version__
 from kgtopic.errors import KgtopicError
-from kgtopic.retries import NETWORK_ERRORS, Result, retried
+from kgtopic.retries import NETWORK_ERRORS, retried
 
 TIMEOUT_SECONDS = 60
 _LONGEST_LISTING = 64 << 20
@@ -23,7 +23,7 @@ def opened(address: str, headers: dict[str, str]) -> Any:
     return urlopen(request, timeout=TIMEOUT_SECONDS)
 
 
-def _if_there(attempt: Callable[[], Result], address: str) -> Result | None:
+def _if_there[Result](attempt: Callable[[], Result], address: str) -> Result | None:
     """As `persisted`, but nothing if the server says that there is no such file."""
 
     def ask() -> Result | None:
@@ -57,7 +57,7 @@ def headers_at(address: str) -> Any:
     return _if_there(ask, address)
 
 
-def persisted(attempt: Callable[[], Result], address: str) -> Result:
+def persisted[Result](attempt: Callable[[], Result], address: str) -> Result:
     """Try a request several times, and then fail with one message."""
 
     def may_pass(error: BaseException) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from kgtopic.errors import KgtopicError
 from kgtopic.sources.iris import Edition
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from kgtopic.sources.facts import FactBatch
 
-Result = TypeVar("Result")
 
 # These parts double a download, so they are fetched only if asked for.
 LARGE_PARTS = ("page_links", "anchors")
@@ -60,7 +59,7 @@ class DumpReader(ABC):
         self.sources: list[dict[str, Any]] = []
 
     @abstractmethod
-    def facts(self, use: Callable[["FactBatch"], Result]) -> Iterator[Result]:
+    def facts[Result](self, use: Callable[[FactBatch], Result]) -> Iterator[Result]:
         """What `use` makes of each batch of facts, in order. It is called on several threads."""
 
     @abstractmethod
@@ -68,7 +67,7 @@ class DumpReader(ABC):
         """The error for files that name no entity."""
 
     @abstractmethod
-    def triples(self) -> Iterator["pl.DataFrame"]:
+    def triples(self) -> Iterator[pl.DataFrame]:
         """Batches of `subject`, `predicate` and `object`, as N-Triples, with canonical IRIs."""
 
 

@@ -31,7 +31,7 @@ def evaluate(
     *,
     train: Epochs,
     test: Epochs = (),
-    dump: "Dump | Sequence[Dump]" = None,
+    dump: Dump | Sequence[Dump] = None,
     refresh: bool = False,
     graph: bool = True,
     protocol: str = defaults.PROTOCOL,

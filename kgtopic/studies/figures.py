@@ -127,7 +127,7 @@ class Branch:
 
     name: str
     size: int
-    children: Sequence["Branch"] = ()
+    children: Sequence[Branch] = ()
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ class Outcome:
     def __repr__(self) -> str:
         return f"Outcome({self.kind}; tables: {', '.join(self.tables)})"
 
-    def __getitem__(self, table: str) -> "pd.DataFrame":
+    def __getitem__(self, table: str) -> pd.DataFrame:
         return self.tables[table].to_pandas()
 
     @property
-    def results(self) -> "pd.DataFrame":
+    def results(self) -> pd.DataFrame:
         """The rows of `results.csv`."""
         return self["results"]

@@ -36,7 +36,7 @@ class Graph:
     snapshot: Snapshot | None
     columns: Row
 
-    def tested_with(self, snapshot: Snapshot) -> "Graph":
+    def tested_with(self, snapshot: Snapshot) -> Graph:
         """For the same models, on posts that are linked to another snapshot."""
         return Graph(snapshot, self.columns | {"graph": REFRESHED, "test_snapshot": snapshot.name})
 
@@ -47,7 +47,7 @@ class Runner:
     def __init__(
         self,
         *,
-        dump: "Dump | Sequence[Dump]",
+        dump: Dump | Sequence[Dump],
         graph: bool,
         language: Language,
         seed: int,
@@ -61,7 +61,7 @@ class Runner:
         self._snapshots: dict[str, None] = {}
 
     @classmethod
-    def of_model(cls, model: Pipeline, tables: Iterable[str]) -> "Runner":
+    def of_model(cls, model: Pipeline, tables: Iterable[str]) -> Runner:
         """For a study of a model that is already trained."""
         runner = cls(
             dump=model.snapshot,

@@ -33,7 +33,7 @@ class Languages:
     shares: dict[str, float]
 
     @classmethod
-    def of(cls, texts: pl.Series) -> "Languages":
+    def of(cls, texts: pl.Series) -> Languages:
         """From an even sample of the posts."""
         sample = texts.drop_nulls().gather_every(len(texts) // SAMPLED_POSTS + 1)
         counts = Counter(filter(None, _detected(sample)))

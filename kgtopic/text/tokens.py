@@ -35,7 +35,7 @@ class Characters:
     keys: SpanKeys
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Characters":
+    def of(cls, texts: Sequence[str]) -> Characters:
         """Describe the characters of `texts`."""
         # The padding lets every token look at its neighbours without a bounds check.
         joined = "\n\n" + "\n".join(texts) + "\n\n\n"
@@ -147,7 +147,7 @@ class Tokens:
             gap[wide] = np.bitwise_or.reduceat(flags[positions], offsets_of(widths[wide])[:-1])
         return gap & (PAUSE | FULL_STOP | WALL)
 
-    def cut_at(self, positions: np.ndarray) -> "Tokens":
+    def cut_at(self, positions: np.ndarray) -> Tokens:
         """Split tokens at distinct positions inside them."""
         start, end = (
             np.sort(np.concatenate([edges, positions]), kind="stable")

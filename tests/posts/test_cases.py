@@ -218,8 +218,10 @@ def test_cells_that_look_like_something_else():
     assert str(posts["date"][0]) == "2021-03-04 12:00:00"
     toots = "id,text\n105500000000000000,https://t.co/a\n105500000000000001,https://a.example\n"
     assert "date" not in read_posts(saved("p.csv", toots))
-    with pytest.raises(KgtopicError, match="encoding given"):
+    with pytest.raises(KgtopicError, match="is not UTF-16 text"):
         read_posts("p.csv", encoding="utf-16")
+    with pytest.raises(KgtopicError, match="encoding given"):
+        read_posts(saved("p.csv", "text\nあ\n"), encoding="cp1252")
 
 
 def test_flags_are_no_topics_and_repeated_ids_are_counted(caplog):

@@ -41,7 +41,7 @@ def test_scores_and_confusions_are_scikit_learns(unsure, two_years, cli):
     assert cli("score", "model", "posts.csv", "-o", "out")[0] == 0
     truth, given = two_years["label"].to_numpy(), unsure.predict(two_years)["label"]
     results = pd.read_csv("out/results.csv")
-    expected = np.array(precision_recall_fscore_support(truth, given)[:3]).T
+    expected = np.array(precision_recall_fscore_support(truth, given, average=None)[:3]).T
     assert results[["precision", "recall", "f1"]].to_numpy() == pytest.approx(expected, abs=1e-5)
     assert (results["recall_low"] < results["recall"]).all()
     assert (

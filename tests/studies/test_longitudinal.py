@@ -10,12 +10,14 @@ import pytest
 from helpers import need, why_not_installed
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from servers import dask_cluster
 from sklearn.metrics import mutual_info_score
 
 import kgtopic
 from kgtopic import KgtopicError
-from kgtopic.learners.rankers import pairwise_loss
+from kgtopic.learners.rankers import logistic_regression, pairwise_loss
 from kgtopic.linking.output import write_links
 from kgtopic.posts import cluster
 from kgtopic.studies.longitudinal import study, survey
@@ -292,3 +294,18 @@ def test_training_names_an_unused_hashtag_and_prefers_labels_however_late(caplog
     )
     late = stream().with_columns(label=pl.when(pl.int_range(pl.len()) > 8000).then(label))
     assert kgtopic.train(late, **options).topics == ["Dry", "Floods"]
+
+
+def test_logistic_regression_finds_the_minimum_of_liblinears_loss():
+    random = np.random.default_rng(0)
+    rows = (random.random((200, 6)) < 0.3).astype(float)
+    truth = rows[:, 0] + random.random(200) > 0.8
+    scorers = dict(logistic_regression(csr_array(rows), truth, 0))
+
+    def loss(weights, cost):
+        margins = np.where(truth, 1, -1) * (rows @ weights[1:] + weights[0])
+        return weights @ weights / 2 + cost * np.logaddexp(0, -margins).sum()
+
+    for cost in (0.01, 1):
+        expected = rows @ minimize(loss, np.zeros(7), cost).x[1:]
+        assert scorers[f"C={cost}"](csr_array(rows)) == pytest.approx(expected, abs=0.01)

@@ -57,12 +57,12 @@ class Encoder(ABC):
         return any(map(files.has, cls.weight_files))
 
     @classmethod
-    def opened(cls, files: EncoderFiles, weights: str) -> "Encoder":
+    def opened(cls, files: EncoderFiles, weights: str) -> Encoder:
         """The encoder in some files, of which `weights` is the main one."""
         return _shared(cls, cls._identity_of(files, weights))
 
     @classmethod
-    def reopened(cls, identity: EncoderIdentity, name: str | None = None) -> "Encoder":
+    def reopened(cls, identity: EncoderIdentity, name: str | None = None) -> Encoder:
         """The very encoder that a model was trained with, perhaps under another `name`."""
         is_same_name = name in (None, identity.name)
         advice = "Give --encoder the folder where the model's encoder is now, or retrain."

@@ -16,7 +16,7 @@ _INPUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "input_ids": lambda ids: ids,
     "attention_mask": np.ones_like,
     "token_type_ids": np.zeros_like,
-    "position_ids": lambda ids: np.indices(ids.shape)[1],
+    "position_ids": lambda ids: np.ones_like(ids).cumsum(axis=1) - 1,
 }
 
 

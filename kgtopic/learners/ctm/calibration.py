@@ -20,7 +20,7 @@ class Calibration:
     threshold: float
 
     @classmethod
-    def fit(cls, logits: Mapping[str, np.ndarray], truth: np.ndarray) -> "Calibration":
+    def fit(cls, logits: Mapping[str, np.ndarray], truth: np.ndarray) -> Calibration:
         """Fit to each tower's (posts x topics) logits. With no posts, the logits are just added."""
         unfitted = cls(dict.fromkeys(logits, 1.0), 0.0, 0.5)
         if not len(truth):

@@ -24,7 +24,7 @@ _ENTITIES_OF_FORMAT_1 = EntityView(threshold=0.4, most=3, length=150)
 
 
 def tower_ids(
-    towers: Mapping[str, "Tower"], inputs: Inputs, views: Sequence[str], entities: EntityView
+    towers: Mapping[str, Tower], inputs: Inputs, views: Sequence[str], entities: EntityView
 ) -> dict[str, list[list[int]]]:
     """The tokens that each tower reads of each post."""
     return {
@@ -59,7 +59,7 @@ class Ctm(Classifier):
         return probabilities(self.scale * logits + self.biases, is_exclusive=False)
 
     @cached_property
-    def _towers(self) -> dict[str, "Tower"]:
+    def _towers(self) -> dict[str, Tower]:
         from kgtopic.learners.ctm.network import Tower
 
         return {name: Tower.restored(stored) for name, stored in self.stored.items()}

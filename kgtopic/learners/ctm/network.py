@@ -26,7 +26,7 @@ class Tower(torch.nn.Module):
         self.separator = separator
 
     @classmethod
-    def pretrained(cls, name: str, topics: int, max_length: int) -> "Tower":
+    def pretrained(cls, name: str, topics: int, max_length: int) -> Tower:
         """From the hub by name, or from a folder."""
         with loading(name):
             encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
@@ -39,7 +39,7 @@ class Tower(torch.nn.Module):
         return cls(encoder, tokenizer, wrapped.sep_token or "|", topics)
 
     @classmethod
-    def restored(cls, stored: StoredTransformer) -> "Tower":
+    def restored(cls, stored: StoredTransformer) -> Tower:
         """From a model file, on the best device here."""
         config = transformers.AutoConfig.for_model(**json.loads(stored.config))
         with torch.random.fork_rng([]):
@@ -86,6 +86,6 @@ class Tower(torch.nn.Module):
         logits = np.zeros((len(ids), self.head.out_features))
         order = np.argsort(list(map(len, ids)), kind="stable")
         for start in range(0, len(ids), _POSTS_AT_ONCE):
-            batch = order[start : start + _POSTS_AT_ONCE]
+            batch = order[start : start + _POSTS_AT_ONCE].tolist()
             logits[batch] = self([ids[at] for at in batch]).cpu().numpy()
         return logits

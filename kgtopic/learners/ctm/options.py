@@ -37,7 +37,7 @@ class CtmOptions:
     checkpoint: str | None = None
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "CtmOptions":
+    def of(cls, given: Mapping[str, Any]) -> CtmOptions:
         """Check a user's options, and that the extra is installed."""
         if not (find_spec("torch") and find_spec("transformers")):
             raise missing_extra("ctm", "The model ctm")

@@ -48,7 +48,7 @@ class Events:
     extent: float
 
     @classmethod
-    def of(cls, inputs: Inputs, targets: Targets, topic_names: list[str]) -> "Events":
+    def of(cls, inputs: Inputs, targets: Targets, topic_names: list[str]) -> Events:
         """Find them in training posts."""
         counts = inputs.counts(SPLIT_WORDS)
         stem, topic = _telling_pairs(counts, targets)

@@ -64,16 +64,16 @@ class Product:
         return self.left.shape[0], self.right.shape[1]
 
     @property
-    def T(self) -> "Product":
+    def T(self) -> Product:
         return Product(self.right.T, self.left.T)
 
-    def __getitem__(self, rows: np.ndarray) -> "Product":
+    def __getitem__(self, rows: np.ndarray) -> Product:
         return Product(self.left[rows], self.right)
 
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         return self.left @ (self.right @ other)
 
-    def astype(self, dtype: Any, copy: bool) -> "Product":
+    def astype(self, dtype: Any, copy: bool) -> Product:
         return Product(self.left.astype(dtype, copy=copy), self.right.astype(dtype, copy=copy))
 
 

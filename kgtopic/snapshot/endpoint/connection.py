@@ -19,7 +19,7 @@ from SPARQLWrapper import CSV, JSON, POST, SELECT, TURTLE, SPARQLWrapper
 from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from kgtopic.errors import KgtopicError
-from kgtopic.retries import NETWORK_ERRORS, Result, retried
+from kgtopic.retries import NETWORK_ERRORS, retried
 from kgtopic.snapshot.endpoint.queries import Query, load_query
 
 # A solution as SPARQL's JSON results have it: a term for each bound variable.
@@ -236,7 +236,7 @@ class Connection:
 
         return self._retried(ask, self.address)
 
-    def _retried(self, attempt: Callable[[], Result], address: str) -> Result:
+    def _retried[Result](self, attempt: Callable[[], Result], address: str) -> Result:
         try:
             return retried(attempt, _may_pass)
         except HTTPError as error:

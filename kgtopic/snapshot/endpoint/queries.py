@@ -62,7 +62,7 @@ class Query:
             lambda m: f"VALUES ?{m[1]} {{ {terms[m[1]]} }}" if m[1] in terms else m[0], self.source
         )
 
-    def in_edition(self, edition: Edition) -> "Query":
+    def in_edition(self, edition: Edition) -> Query:
         """For the graph of another language, with its namespaces in place of the English ones."""
         own = {CATEGORY: edition.category, RESOURCE: edition.resource}
         own |= {PROPERTY: edition.infobox_property, '"en")': f'"{edition.language}")'}
@@ -71,7 +71,7 @@ class Query:
         source = re.sub(pattern, lambda found: own[found[0]], self.source)
         return replace(self, source=source, edition=edition)
 
-    def bind(self, **values: Any) -> "Query":
+    def bind(self, **values: Any) -> Query:
         """Give parameters a value or a list of values, which can never become part of the query.
 
         A string is an IRI, a prefixed name such as `dbo:Weapon`, or a page's title. An rdflib

@@ -255,7 +255,7 @@ def _indexed(endpoint: Connection, name: str) -> tuple[Path, str]:
     return folder, graph
 
 
-def _export(endpoint: Connection, graph: str, size: int, record: Row, folder: Path) -> "Export":
+def _export(endpoint: Connection, graph: str, size: int, record: Row, folder: Path) -> Export:
     """The graph: from the snapshot that was pushed, if that is here and the graph is as it was."""
     from kgtopic.snapshot.endpoint.export import Export, export_graph
 
@@ -269,7 +269,7 @@ def _export(endpoint: Connection, graph: str, size: int, record: Row, folder: Pa
 
 
 def _write_index(
-    endpoint: Connection, graph: str, export: "Export", folder: Path, about: dict[str, str]
+    endpoint: Connection, graph: str, export: Export, folder: Path, about: dict[str, str]
 ) -> None:
     source = {"path": f"{endpoint} <{graph}>", "sha256": ""}
     header = export.header | about | {"sources": [export.header["sources"][0] | source]}

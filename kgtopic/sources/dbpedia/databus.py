@@ -76,7 +76,7 @@ def _listing(endpoint: str, release: Release, groups: list[str]) -> list[dict[st
         answer = json.loads(content_at(address, "application/sparql-results+json") or b"")
         rows = answer["results"]["bindings"]
         return [{name: term["value"] for name, term in row.items()} for row in rows]
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+    except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError:
         return None
 
 

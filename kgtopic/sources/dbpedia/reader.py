@@ -24,7 +24,7 @@ from kgtopic.sources.facts import IMPLIES_CLASS, TEXT_ROLES, FactBatch, role_of
 from kgtopic.sources.files import checksum, chunks_of
 from kgtopic.sources.interning import Interner
 from kgtopic.sources.iris import TEMPLATE_PREFIX
-from kgtopic.sources.source import DumpReader, Result
+from kgtopic.sources.source import DumpReader
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class TripleReader(DumpReader):
             raise self.without_entities()
         self._meanings: dict[str, tuple[str, str]] = {}
 
-    def facts(self, use: Callable[[FactBatch], Result]) -> Iterator[Result]:
+    def facts[Result](self, use: Callable[[FactBatch], Result]) -> Iterator[Result]:
         def parsed(read: tuple[Path, bytes, int]) -> tuple[Path, Result, _Tally]:
             path, lines, stored_bytes = read
             found = triples.parse_triples(lines)
@@ -152,7 +152,7 @@ class _Tally:
     bad_lines: Sequence[int] = ()
     skipped: int = 0
 
-    def add(self, more: "_Tally") -> None:
+    def add(self, more: _Tally) -> None:
         later = (self.lines + line for line in more.bad_lines[:BAD_LINES_KEPT])
         self.bad_lines = [*self.bad_lines, *later][:BAD_LINES_KEPT]
         self.lines += more.lines

@@ -37,7 +37,7 @@ class Site:
     capitalises: bool
 
     @classmethod
-    def of(cls, path: Path) -> "Site":
+    def of(cls, path: Path) -> Site:
         """What the header of an export says."""
         opening = opening_of(path, _LONGEST_HEADER_BYTES)
         header = re.split(b"<page>|</mediawiki>", opening, maxsplit=1)[0]

@@ -43,7 +43,7 @@ class Extraction:
     hierarchy: list[tuple[str, str]]
 
     @classmethod
-    def of(cls, pages: pl.DataFrame, site: Site, edition: Edition) -> "Extraction":
+    def of(cls, pages: pl.DataFrame, site: Site, edition: Edition) -> Extraction:
         """From the `title`, `namespace`, `has_redirect` and `text` of each page."""
         pages = pages.with_columns(target=_redirect_targets(pages, site))
         renamed = pages.filter(namespace=TEMPLATE).drop_nulls("target")

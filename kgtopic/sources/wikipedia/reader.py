@@ -15,7 +15,7 @@ from kgtopic.parallel import in_threads
 from kgtopic.sources.facts import FactBatch
 from kgtopic.sources.files import checksum
 from kgtopic.sources.iris import Edition
-from kgtopic.sources.source import DumpReader, Result
+from kgtopic.sources.source import DumpReader
 from kgtopic.sources.wikipedia.export import (
     ARTICLE,
     CATEGORY,
@@ -47,7 +47,7 @@ class ExportReader(DumpReader):
         self.edition = Edition.of(self.site.language, self.site.category_prefix)
         self._asked, self._last_edit = day, ""
 
-    def facts(self, use: Callable[[FactBatch], Result]) -> Iterator[Result]:
+    def facts[Result](self, use: Callable[[FactBatch], Result]) -> Iterator[Result]:
         def used(read: tuple[Path, pl.DataFrame]) -> tuple[Path, int, Result]:
             extraction = Extraction.of(read[1], self.site, self.edition)
             return read[0], extraction.size, use(extraction.facts())

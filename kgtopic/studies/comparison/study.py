@@ -47,7 +47,7 @@ class Variant:
     is_fast: bool
 
     @classmethod
-    def named(cls, name: str) -> "Variant":
+    def named(cls, name: str) -> Variant:
         """Read a name such as `tfidf`, `durable-no-encoder` or `durable+adapt`."""
         ending = next(
             (

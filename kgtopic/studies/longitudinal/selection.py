@@ -40,7 +40,7 @@ class Selection:
     thresholds: dict[str, int]
 
     @classmethod
-    def of(cls, counts: Mapping[str, Counts], is_positive: np.ndarray) -> "Selection":
+    def of(cls, counts: Mapping[str, Counts], is_positive: np.ndarray) -> Selection:
         """As in the paper, a kind's threshold rises until at most 200,000 features are left."""
         parts, thresholds = [], {}
         for kind, of_kind in counts.items():

@@ -134,9 +134,7 @@ class Sampler:
     seed: int
 
     @classmethod
-    def of(
-        cls, splits: Sequence[Split], survey: Survey, most_positives: int, seed: int
-    ) -> "Sampler":
+    def of(cls, splits: Sequence[Split], survey: Survey, most_positives: int, seed: int) -> Sampler:
         """Work out the chances from the survey's counts."""
         chances = []
         for split in splits:

@@ -31,7 +31,7 @@ class Survey:
     thinning: int = 1
 
     @classmethod
-    def of(cls, hashtags: list[str], language: Language, posts: pl.DataFrame) -> "Survey":
+    def of(cls, hashtags: list[str], language: Language, posts: pl.DataFrame) -> Survey:
         """Survey one batch."""
         posts = dated(posts, hashtags)
         tagged = posts.filter(pl.col("hashtags").list.len() > 0)
@@ -53,7 +53,7 @@ class Survey:
         )
 
     @classmethod
-    def total(cls, parts: Iterable["Survey"]) -> "Survey":
+    def total(cls, parts: Iterable[Survey]) -> Survey:
         """Add up the batches."""
         waiting: list[Survey] = []
         for part in parts:
@@ -85,7 +85,7 @@ class Survey:
         )
 
     @classmethod
-    def _merged(cls, parts: Sequence["Survey"]) -> "Survey":
+    def _merged(cls, parts: Sequence[Survey]) -> Survey:
         thinning = max(part.thinning for part in parts)
         features = pl.concat(part.features for part in parts).group_by("kind", "key").sum()
         features = features.select(parts[0].features.columns)

@@ -92,7 +92,7 @@ class CrossValidation:
             products = kernels.products(
                 rows_of(self.counts, unseen[start : start + _POSTS_AT_ONCE])
             )
-            margins.append(list(map(Svm.margins, svms, self._by_model(products))))
+            margins.append(list(map(Svm.margins, svms, self._by_model(products), strict=True)))
         return np.hstack(margins).T > 0
 
     def _by_model(

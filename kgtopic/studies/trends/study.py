@@ -46,7 +46,7 @@ class _Tally:
     @classmethod
     def of(
         cls, model: Pipeline, by: str, fast: bool, wanted: np.ndarray, posts: pl.DataFrame
-    ) -> "_Tally":
+    ) -> _Tally:
         posts = posts.filter("usable")
         if posts.is_empty():
             return cls({}, {})
@@ -69,7 +69,7 @@ class _Tally:
         )
 
     @classmethod
-    def total(cls, parts: Iterable["_Tally"]) -> "_Tally":
+    def total(cls, parts: Iterable[_Tally]) -> _Tally:
         total = cls({}, {})
         for part in parts:
             total.sums.update(
@@ -86,7 +86,7 @@ def trends(
     posts: Posts,
     *,
     by: str = defaults.PERIOD,
-    labelled: "Posts | None" = None,
+    labelled: Posts | None = None,
     fast: bool = False,
     scheduler: str | None = None,
 ) -> Outcome:

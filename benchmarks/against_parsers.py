@@ -30,7 +30,7 @@ def write_copies(sample: Path, copies: int, path: Path) -> None:
 
 
 def main(sample: Path, scratch: Path) -> None:
-    """The slow peer reads a tenth, and its time is scaled."""
+    """Each side has its best of three rounds. The slow peer reads a tenth, and is scaled."""
     write_copies(sample, COPIES, scratch / "all.xml")
     write_copies(sample, SLOW_COPIES, scratch / "some.xml")
     script = Path(__file__).with_name("peers") / "mwparserfromhell_facts.py"
@@ -40,11 +40,20 @@ def main(sample: Path, scratch: Path) -> None:
     for ending in ("xml", "xml.bz2"):
         whole = scratch / f"all.{ending}"
         work = f"Load {megabytes(whole):,.0f} MB of {ending}"
-        ours = kgtopic("dump", "load", "benchmark-wiki", whole)
-        some = command("uv", "run", "--quiet", script, scratch / f"some.{ending}")
-        report(work, ours, "mwxml, mwparserfromhell", Cost(some.seconds * COPIES / SLOW_COPIES))
         options = ["--links", "--no-templates", "--processes", 2, "-q", "-o", scratch / ending]
-        report(work, ours, "wikiextractor", command(*extractor, whole, *options))
+        rounds = [
+            (
+                kgtopic("dump", "load", "benchmark-wiki", whole),
+                command("uv", "run", "--quiet", script, scratch / f"some.{ending}"),
+                command(*extractor, whole, *options),
+            )
+            for _ in range(3)
+        ]
+        ours, some, extracted = (
+            min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds, strict=True)
+        )
+        report(work, ours, "mwxml, mwparserfromhell", Cost(some.seconds * COPIES / SLOW_COPIES))
+        report(work, ours, "wikiextractor", extracted)
 
 
 if __name__ == "__main__":

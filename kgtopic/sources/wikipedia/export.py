@@ -10,11 +10,13 @@ import polars as pl
 from lxml import etree
 
 from kgtopic.errors import KgtopicError
-from kgtopic.sources.files import CHUNK_BYTES, DamagedFileError, opening_of, unpacked
+from kgtopic.sources.files import DamagedFileError, opening_of, unpacked
 
 ARTICLE, FILE, TEMPLATE, CATEGORY = 0, 6, 10, 14
 # MediaWiki takes pages of 2 MiB, which XML's escapes can make six times as long.
 LONGEST_REVISION_BYTES = 32 << 20
+# Each chunk costs hundreds of calls to Polars, so smaller ones are slower.
+CHUNK_BYTES = 16 << 20
 _LONGEST_HEADER_BYTES = 1 << 18
 _SEARCHED_BYTES = 8 << 20
 _END = b"</revision>"
